@@ -1,0 +1,191 @@
+package home
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Files is the shared file system under a home. Names are relative to the home.
+// A missing file is fs.ErrNotExist.
+type Files interface {
+	Open(name string) (io.ReadCloser, error)
+	// Create makes a write-once file, whole and durable, or fails with
+	// fs.ErrExist. Only a successful Create proves that none existed.
+	Create(name string, content io.Reader, perm fs.FileMode) error
+	// Replace swaps in a whole file. It is not durable: use it for what is
+	// written again after a crash.
+	Replace(name string, data []byte) error
+	// List gives the sorted names in a folder; none if it does not exist.
+	List(dir string) ([]string, error)
+	// Remove deletes a file or a whole folder; a missing one is no error.
+	Remove(name string) error
+	// Age is the time since the file was written, by the file system's own clock.
+	Age(name string) (time.Duration, error)
+}
+
+// disk is Files on a real folder.
+type disk string
+
+const tempPrefix = ".tmp-"
+
+func (d disk) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d disk) Open(name string) (io.ReadCloser, error) { return os.Open(d.path(name)) }
+
+func (d disk) Create(name string, content io.Reader, perm fs.FileMode) error {
+	path, written := d.path(name), sha256.New()
+	temp, err := d.writeTemp(path, io.TeeReader(content, written), perm, true)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp)
+	// NFS can report a failure for a link that it made, when it repeats the call.
+	if err := os.Link(temp, path); err != nil && !sameFile(temp, path) {
+		return err
+	}
+	if err := syncDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	sum, err := hashFile(d, name)
+	if err == nil && !bytes.Equal(sum, written.Sum(nil)) {
+		err = &fs.PathError{Op: "read back", Path: path, Err: errors.New("content differs from what was written")}
+	}
+	return err
+}
+
+func (d disk) Replace(name string, data []byte) error {
+	path := d.path(name)
+	temp, err := d.writeTemp(path, bytes.NewReader(data), 0o600, false)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return errors.Join(err, os.Remove(temp))
+	}
+	return nil
+}
+
+func (d disk) List(dir string) ([]string, error) {
+	entries, err := os.ReadDir(d.path(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), tempPrefix) {
+			names = append(names, e.Name())
+		}
+	}
+	return names, err
+}
+
+func (d disk) Remove(name string) error { return os.RemoveAll(d.path(name)) }
+
+// Age compares two times that the file system stamped, never this host's clock.
+func (d disk) Age(name string) (time.Duration, error) {
+	// Opening, unlike stat, makes NFS revalidate its cached times.
+	then, err := modTime(d.path(name), os.O_RDONLY)
+	if err != nil {
+		return 0, err
+	}
+	now, err := modTime(d.path(".clock"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	return max(now.Sub(then), 0), err
+}
+
+func modTime(path string, flag int) (time.Time, error) {
+	f, err := os.OpenFile(path, flag, 0o600)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+func (d disk) writeTemp(beside string, content io.Reader, perm fs.FileMode, durable bool) (string, error) {
+	dir := filepath.Dir(beside)
+	temp := filepath.Join(dir, tempPrefix+rand.Text())
+	create := func() (*os.File, error) { return os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm) }
+	f, err := create()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = d.makeDir(dir, durable); err == nil {
+			f, err = create()
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	if _, err = io.Copy(f, content); err == nil && durable {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(temp))
+	}
+	return temp, nil
+}
+
+// makeDir makes folders below the home, but never the home: one that is gone
+// was removed or unmounted, and must not come back empty.
+func (d disk) makeDir(dir string, durable bool) error {
+	if dir == string(d) {
+		_, err := os.Stat(dir)
+		return err
+	}
+	parent := filepath.Dir(dir)
+	err := os.Mkdir(dir, 0o700)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = d.makeDir(parent, durable); err == nil {
+			err = os.Mkdir(dir, 0o700)
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err == nil && durable:
+		return syncDir(parent)
+	default:
+		return err
+	}
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	// Some network file systems cannot sync a folder, and need not.
+	if err := f.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func hashFile(files Files, name string) ([]byte, error) {
+	f, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return sum.Sum(nil), err
+}

@@ -1,0 +1,92 @@
+package home
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// RuntimesDir has a folder for each runtime, named by its id.
+const RuntimesDir = "runtimes"
+
+// Runtime is a frozen release: a binary and the policy that it submits by.
+type Runtime struct {
+	ID     pool.RuntimeID
+	Binary string // absolute
+	Policy pool.Policy
+}
+
+func binaryFile(id pool.RuntimeID) string { return path.Join(RuntimesDir, string(id), "poolweb") }
+func policyFile(id pool.RuntimeID) string { return path.Join(RuntimesDir, string(id), "policy.json") }
+
+func runtimeID(binarySum, policy []byte) pool.RuntimeID {
+	sum := sha256.Sum256(append(binarySum[:len(binarySum):len(binarySum)], policy...))
+	return pool.RuntimeID(hex.EncodeToString(sum[:8]))
+}
+
+// Freeze stores binary and policy as a runtime. The same content gives the
+// same id, so repeating it, even after a crash, is safe.
+func (h Home) Freeze(binary io.ReadSeeker, policy pool.Policy) (Runtime, error) {
+	doc, err := json.MarshalIndent(policy, "", "  ")
+	if err != nil {
+		return Runtime{}, err
+	}
+	sum := sha256.New()
+	if _, err := io.Copy(sum, binary); err != nil {
+		return Runtime{}, err
+	}
+	id := runtimeID(sum.Sum(nil), doc)
+	if rt, err := h.VerifyRuntime(id); !pool.HasCode(err, pool.NoRuntime) {
+		return rt, err
+	}
+	if _, err := binary.Seek(0, io.SeekStart); err != nil {
+		return Runtime{}, err
+	}
+	if err := h.Files.Create(binaryFile(id), binary, 0o500); err != nil && !errors.Is(err, fs.ErrExist) {
+		return Runtime{}, err
+	}
+	// The policy goes last: a runtime exists once it has one.
+	if err := h.Files.Create(policyFile(id), bytes.NewReader(doc), 0o400); err != nil && !errors.Is(err, fs.ErrExist) {
+		return Runtime{}, err
+	}
+	return h.VerifyRuntime(id)
+}
+
+// Runtime reads a runtime's policy without hashing its binary, for display.
+func (h Home) Runtime(id pool.RuntimeID) (Runtime, error) {
+	if err := pool.CheckName("runtime", id); err != nil {
+		return Runtime{}, err
+	}
+	policy, err := ReadJSON[pool.Policy](h, policyFile(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = pool.NotFound(pool.NoRuntime, pool.Args{Runtime: id})
+	}
+	return Runtime{ID: id, Binary: h.Path(binaryFile(id)), Policy: policy}, err
+}
+
+// VerifyRuntime reads a runtime for use, and refuses one that differs from its hash.
+func (h Home) VerifyRuntime(id pool.RuntimeID) (Runtime, error) {
+	rt, err := h.Runtime(id)
+	if err != nil {
+		return Runtime{}, err
+	}
+	doc, err := h.Read(policyFile(id))
+	if err != nil {
+		return Runtime{}, err
+	}
+	sum, err := hashFile(h.Files, binaryFile(id))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Runtime{}, err
+	}
+	if runtimeID(sum, doc) != id {
+		return Runtime{}, pool.Refused(pool.BadRuntime, pool.Args{Runtime: id, Path: path.Dir(rt.Binary)})
+	}
+	return rt, nil
+}

@@ -1,0 +1,195 @@
+package pool
+
+import (
+	"context"
+	"time"
+)
+
+// Cluster is where holders run: Slurm, or this machine's processes.
+// Every failure is a *ClusterError.
+type Cluster interface {
+	// Jobs lists the account's jobs that the controller remembers, ended ones included.
+	Jobs(ctx context.Context) ([]Job, error)
+	// Job looks up one job that a successful listing lacked. A job whose id the
+	// controller calls invalid, and that accounting cannot describe, is JobGone.
+	Job(ctx context.Context, id JobID) (Job, error)
+	// FindToken searches accounting for purged jobs with this token. Finding
+	// none proves nothing; a site without accounting finds none.
+	FindToken(ctx context.Context, token Token, within time.Duration) ([]Job, error)
+	// Submit submits once, and never retries.
+	Submit(ctx context.Context, spec JobSpec) (Submission, error)
+	// Cancel and Update act only if id, user and token all match. Cancelling
+	// a job that has ended succeeds.
+	Cancel(ctx context.Context, id JobID, token Token) error
+	Update(ctx context.Context, id JobID, token Token, change JobUpdate) error
+	// Limits reads what the site enforces for this account.
+	Limits(ctx context.Context, where Destination) (Limits, error)
+	// Nodes describes the nodes of a partition; empty means the default one.
+	Nodes(ctx context.Context, partition string) ([]Node, error)
+	// Maintenance lists the reservations ahead that keep jobs from starting.
+	Maintenance(ctx context.Context) ([]Reservation, error)
+	// Priority reads a pending job's priority; false if it has none yet.
+	Priority(ctx context.Context, id JobID) (Priority, bool, error)
+
+	// Steps lists a job's live steps.
+	Steps(ctx context.Context, job JobID) ([]StepInfo, error)
+	// KillStep kills one step. A step that is gone is no error.
+	KillStep(ctx context.Context, job JobID, step StepID) error
+	// StartStep returns at once. deliver is called from another goroutine, in
+	// order, and last with Gone set.
+	StartStep(spec StepSpec, deliver func(StepEvent)) (Step, error)
+}
+
+// How a Cluster call failed.
+const (
+	ClusterRefused     Code = "slurm_refused"         // it answered no; nothing changed
+	ClusterUnreachable Code = "slurm_unreachable"     // no answer; nothing changed
+	ClusterUnknown     Code = "slurm_outcome_unknown" // no answer; it may have acted
+)
+
+// ClusterError is the failure of one Cluster call.
+type ClusterError struct {
+	Code    Code
+	Command string
+	Detail  string
+}
+
+func (e *ClusterError) Error() string { return e.Command + ": " + e.Detail }
+
+// Variables that every backend sets for a holder's script and its steps' tasks.
+const (
+	EnvJob  = "SLURM_JOB_ID"
+	EnvNode = "SLURMD_NODENAME"
+	EnvStep = "SLURM_STEP_ID"
+	EnvSlot = "SLOT_NAME"
+)
+
+// JobState is Slurm's word for a job's state.
+type JobState string
+
+// The states that rules tell apart. Any other is neither running nor ended.
+const (
+	JobPending     JobState = "PENDING"
+	JobRunning     JobState = "RUNNING"
+	JobCompleting  JobState = "COMPLETING"
+	JobCompleted   JobState = "COMPLETED"
+	JobCancelled   JobState = "CANCELLED"
+	JobFailed      JobState = "FAILED"
+	JobTimeout     JobState = "TIMEOUT"
+	JobNodeFail    JobState = "NODE_FAIL"
+	JobPreempted   JobState = "PREEMPTED"
+	JobBootFail    JobState = "BOOT_FAIL"
+	JobDeadline    JobState = "DEADLINE"
+	JobOutOfMemory JobState = "OUT_OF_MEMORY"
+	JobGone        JobState = "GONE" // ended and purged; how it ended is not known
+)
+
+// Ended reports whether the job's processes are gone for good.
+func (s JobState) Ended() bool {
+	switch s {
+	case JobCompleted, JobCancelled, JobFailed, JobTimeout, JobNodeFail,
+		JobPreempted, JobBootFail, JobDeadline, JobOutOfMemory, JobGone:
+		return true
+	default:
+		return false
+	}
+}
+
+// Unlimited is the time limit of a job that has none.
+const Unlimited time.Duration = -1
+
+// Destination is the account, partition and QOS of a job. Empty is the site's default.
+type Destination struct {
+	Account   string `json:"account,omitzero"`
+	Partition string `json:"partition,omitzero"`
+	QOS       string `json:"qos,omitzero"`
+}
+
+// Job is what the cluster applied to one job. Times are on the controller's
+// clock; a zero time or limit is unknown. A pending job's start is an estimate.
+type Job struct {
+	ID     JobID    `json:"id"`
+	Name   string   `json:"name,omitzero"`
+	Token  Token    `json:"token,omitzero"` // empty unless poolweb submitted it
+	State  JobState `json:"state,omitzero"`
+	Reason string   `json:"reason,omitzero"`
+	Destination
+	TimeLimit    time.Duration `json:"time_limit_ns,omitzero"`
+	SubmitTime   time.Time     `json:"submit_time,omitzero"`
+	EligibleTime time.Time     `json:"eligible_time,omitzero"`
+	AccrueTime   time.Time     `json:"accrue_time,omitzero"`
+	StartTime    time.Time     `json:"start_time,omitzero"`
+	EndTime      time.Time     `json:"end_time,omitzero"`
+	Dependency   string        `json:"dependency,omitzero"`
+	NodeCount    int           `json:"node_count,omitzero"`
+	GPUs         int           `json:"gpus,omitzero"` // this and the next two: over all nodes
+	CPUs         int           `json:"cpus,omitzero"`
+	MemMB        int           `json:"mem_mb,omitzero"`
+	Nodes        []string      `json:"nodes,omitempty"` // empty if it never started
+	Excluded     []string      `json:"excluded,omitempty"`
+	// CancelledByOther is known only from accounting, so only Cluster.Job sets it.
+	CancelledByOther bool `json:"cancelled_by_other,omitzero"`
+}
+
+// JobSpec is one holder to submit.
+type JobSpec struct {
+	Slot  SlotName
+	Name  string
+	Token Token
+	Destination
+	Nodes, GPUsPerNode        int
+	CPUsPerNode, MemPerNodeMB int
+	GPUType, Constraint       string
+	TimeLimit                 time.Duration
+	AfterAny                  JobID
+	Singleton                 bool
+	BeginIn                   time.Duration // zero: as soon as possible
+	Exclude                   []string
+	ExtraArgs                 []string
+	Command                   []string // the batch script executes this
+	Dir, LogFile              string
+}
+
+// Submission is an acknowledged submission.
+type Submission struct {
+	ID      JobID
+	Warning string
+}
+
+// JobUpdate changes a pending job in place; zero fields are left alone.
+type JobUpdate struct {
+	TimeLimit time.Duration
+	Exclude   *[]string // the whole new list
+}
+
+// Limits are the site's limits on this account; zero is none.
+type Limits struct {
+	GPUCeiling int           // per user
+	Enforced   bool          // the controller is seen to enforce limits
+	MaxWall    time.Duration // the lower of the QOS's and the partition's
+	Accounting bool
+}
+
+// Node is one compute node.
+type Node struct {
+	Name     string
+	Usable   bool
+	GPUs     int
+	GPUType  string
+	CPUs     int
+	MemMB    int
+	Features []string
+}
+
+// Reservation is a maintenance window.
+type Reservation struct {
+	Name  string    `json:"name"`
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+}
+
+// Priority is a pending job's priority, and the part of it that comes from age.
+type Priority struct {
+	Total int `json:"total"`
+	Age   int `json:"age"`
+}

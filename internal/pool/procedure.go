@@ -1,0 +1,25 @@
+package pool
+
+// Procedure is an operator's change: its checks and its plan, and after
+// applying, what was done.
+type Procedure struct {
+	Checks []Check
+	Plan   []Note // empty when there is nothing left to do
+	// Basis fingerprints what the plan rests on, so that a form applies exactly
+	// the plan that it previewed.
+	Basis   string
+	Applied bool
+	Done    []Note
+}
+
+// Check is one thing verified before acting.
+type Check struct {
+	OK bool
+	Note
+}
+
+// Consent says whether a Procedure is to be applied, and on which basis.
+type Consent struct {
+	Apply bool
+	Basis string // if set, refuse unless the plan still has this basis
+}

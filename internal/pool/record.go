@@ -1,0 +1,73 @@
+package pool
+
+import "time"
+
+// RecordKind is the kind of a record in a request's journal.
+type RecordKind string
+
+// Agents create launches and ends; only the ledger creates a close.
+const (
+	RecordLaunch RecordKind = "launch"
+	RecordEnd    RecordKind = "end"
+	RecordClose  RecordKind = "close"
+)
+
+// EndReason says why an attempt ended.
+type EndReason string
+
+// The ways an attempt ends.
+const (
+	EndExited       EndReason = "exited"        // by itself, well or badly
+	EndOrdered      EndReason = "ordered"       // the ledger ordered a drain
+	EndRollover     EndReason = "rollover"      // its holder drained it ahead of the limit
+	EndHolderLost   EndReason = "holder_lost"   // its holder, or a node under it, went away
+	EndOverrun      EndReason = "overrun"       // budget plus outage grace, or the deadline, with no order
+	EndLaunchFailed EndReason = "launch_failed" // it never ran on every lane
+)
+
+// Resumes reports whether the work is owed another attempt with no new order.
+func (r EndReason) Resumes() bool { return r == EndRollover || r == EndHolderLost }
+
+// Record is one write-once entry of a request's journal, numbered from 1.
+type Record struct {
+	Number int        `json:"number"`
+	Kind   RecordKind `json:"kind"`
+	At     time.Time  `json:"at"` // the writer's clock, for display only
+	// Attempt is the latest attempt, and Used the lease's whole time on GPUs so far.
+	Attempt int           `json:"attempt"`
+	Used    time.Duration `json:"used_ns"`
+
+	// Launch and end.
+	Order int      `json:"order,omitzero"` // the ordered launch that this attempt is, or resumes
+	Slot  SlotName `json:"slot,omitzero"`
+	Job   JobID    `json:"job,omitzero"`
+
+	// Launch.
+	Nonce string    `json:"nonce,omitzero"`
+	Lanes []Binding `json:"lanes,omitempty"`
+
+	// End.
+	Reason    EndReason `json:"reason,omitzero"`
+	Step      StepID    `json:"step,omitzero"`
+	ExitCodes []*int    `json:"exit_codes,omitempty"` // by lane; null where none was reported
+	ExitCode  *int      `json:"exit_code,omitempty"`  // the first lane to fail, or 0 if every lane reported 0
+	Problem   Note      `json:"problem,omitzero"`
+
+	// Close.
+	State RequestState `json:"state,omitzero"`
+}
+
+// Binding ties one lane of an attempt to a host and its GPUs.
+type Binding struct {
+	Node string `json:"node"`
+	GPUs []UUID `json:"gpus"`
+}
+
+// Attempt is one launch as the ledger remembers it. Times are on the ledger's clock.
+type Attempt struct {
+	Number    int       `json:"number"`
+	Launch    Record    `json:"launch"`
+	End       Record    `json:"end,omitzero"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}

@@ -1,0 +1,177 @@
+package pool
+
+import (
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+// Spec is what a request asked for. It never changes once stored, and the
+// elements of an array share one. The environment is not part of it.
+type Spec struct {
+	ID          RequestID  `json:"id"`
+	Owner       Owner      `json:"owner"`
+	Slots       []SlotName `json:"slots"`
+	Project     string     `json:"project,omitzero"`
+	Description string     `json:"description,omitzero"`
+
+	Command      []string `json:"command"` // empty only for a development lease
+	Dir          string   `json:"dir"`
+	Umask        int      `json:"umask"`
+	RunRoot      string   `json:"run_root"`
+	ManifestHash string   `json:"manifest_sha256,omitzero"`
+	TasksPerNode int      `json:"tasks_per_node,omitzero"`
+	Sandbox      bool     `json:"sandbox,omitzero"`
+	Volumes      []Volume `json:"volumes,omitempty"`
+
+	Lease     time.Duration `json:"lease_ns"`
+	Size      Size          `json:"size"`
+	Resources Resources     `json:"resources,omitempty"`
+
+	Drain      Drain         `json:"drain"`
+	OnRollover OnRollover    `json:"on_rollover"`
+	Retries    int           `json:"retries,omitzero"`
+	Hold       time.Duration `json:"hold_ns,omitzero"`
+
+	Subpool  SubpoolName  `json:"subpool,omitzero"`
+	Type     JobType      `json:"type"`
+	Priority int          `json:"priority,omitzero"` // higher goes first
+	After    []Dependency `json:"after,omitempty"`
+	Begin    time.Time    `json:"begin,omitzero"`
+	Deadline time.Time    `json:"deadline,omitzero"`
+	Array    *Array       `json:"array,omitempty"`
+}
+
+// RunRootOf is the run root of one request; an array element has its own below the array's.
+func (s *Spec) RunRootOf(key Key) string {
+	if !key.Element {
+		return s.RunRoot
+	}
+	return filepath.Join(s.RunRoot, strconv.Itoa(key.Index))
+}
+
+// LogFile is where one lane of one attempt writes. It carries the id, since
+// requests may share a run root.
+func (s *Spec) LogFile(key Key, attempt, lane int) string {
+	name := string(key.ID) + ".attempt-" + strconv.Itoa(attempt) + ".lane-" + strconv.Itoa(lane) + ".log"
+	return filepath.Join(s.RunRootOf(key), "logs", name)
+}
+
+// Size is Nodes with GPUsPerNode, or GPUs on the fewest nodes. Zero is the whole slot.
+type Size struct {
+	Nodes       int `json:"nodes,omitzero"`
+	GPUsPerNode int `json:"gpus_per_node,omitzero"`
+	GPUs        int `json:"gpus,omitzero"`
+}
+
+// On gives the GPUs of each lane on a slot of that shape, largest first, or
+// false if the slot is too small. GPUs are spread as evenly as they can be.
+func (s Size) On(nodes, gpusPerNode int) ([]int, bool) {
+	if nodes <= 0 || gpusPerNode <= 0 {
+		return nil, false
+	}
+	lanes, each := s.Nodes, s.GPUsPerNode
+	if each == 0 {
+		each = gpusPerNode
+	}
+	total := s.GPUs
+	switch {
+	case total > 0:
+		lanes = (total + gpusPerNode - 1) / gpusPerNode
+	case lanes == 0:
+		lanes = nodes
+		fallthrough
+	default:
+		total = lanes * each
+	}
+	if lanes > nodes || each > gpusPerNode {
+		return nil, false
+	}
+	out := make([]int, lanes)
+	for i := range out {
+		out[i] = (total + lanes - 1 - i) / lanes
+	}
+	return out, true
+}
+
+// Resource names something besides GPUs that a lease reserves.
+type Resource string
+
+// The resources of a node, asked for per lane. Any other is counted pool-wide
+// and asked for per lease.
+const (
+	CPUs   Resource = "cpus"
+	MemMB  Resource = "mem_mb"
+	SwapMB Resource = "swap_mb"
+)
+
+// PerLane reports whether r belongs to a node.
+func (r Resource) PerLane() bool { return r == CPUs || r == MemMB || r == SwapMB }
+
+// Resources are amounts by name. A lane that does not ask for CPUs or memory
+// gets its GPUs' share of the node.
+type Resources map[Resource]int
+
+// Signal is a signal's name without SIG.
+type Signal string
+
+// The signals that a drain may send.
+var Signals = []Signal{"TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "KILL"}
+
+// Drain is how work is stopped: the drain file, Notice, Signal, Grace, KILL.
+type Drain struct {
+	Notice time.Duration `json:"notice_ns"`
+	Signal Signal        `json:"signal"`
+	Grace  time.Duration `json:"grace_ns"`
+}
+
+// Length is the longest that the drain takes.
+func (d Drain) Length() time.Duration { return d.Notice + d.Grace }
+
+// OnRollover says what becomes of a lease when its holder ends.
+type OnRollover string
+
+// The choices at a rollover.
+const (
+	RolloverResume OnRollover = "resume"
+	RolloverEnd    OnRollover = "end"
+)
+
+// JobType is the kind of work.
+type JobType string
+
+// The job types.
+const (
+	Training    JobType = "training"
+	Development JobType = "development" // holds its GPUs for shells, with or without a command
+	Inference   JobType = "inference"   // restarted whenever it exits
+)
+
+// Condition is how a dependency must have ended.
+type Condition string
+
+// The conditions.
+const (
+	AfterOK     Condition = "ok"
+	AfterFailed Condition = "failed"
+	AfterAny    Condition = "any"
+)
+
+// Dependency is a request, or a whole array, that must end first.
+type Dependency struct {
+	On   Key       `json:"on"`
+	When Condition `json:"when"`
+}
+
+// Array is the elements of a sweep.
+type Array struct {
+	Range string `json:"range"`          // such as "0-39" or "1,4-8:2"
+	Limit int    `json:"limit,omitzero"` // the most that hold a lease at once
+}
+
+// Volume is a folder that a sandboxed lane sees.
+type Volume struct {
+	Source   string `json:"source"`
+	Target   string `json:"target"`
+	ReadOnly bool   `json:"read_only,omitzero"`
+}

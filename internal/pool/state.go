@@ -1,0 +1,53 @@
+package pool
+
+import "time"
+
+// State is everything live that the ledger holds: no history and no ended
+// request. A published State is never changed, so readers need no lock.
+type State struct {
+	Slots    map[SlotName]*Slot
+	Requests map[Key]*Request
+	Subpools map[SubpoolName]*Subpool
+	Watch    Watch
+}
+
+// Slot is what the ledger knows of one slot.
+type Slot struct {
+	Name      SlotName `json:"name"`
+	Chain     Chain    `json:"chain"`
+	OrdersSeq int64    `json:"orders_seq"`
+	// Sightings has the latest heartbeat of each holder that may still be alive.
+	Sightings map[JobID]*Sighting `json:"-"`
+}
+
+// Holder is the latest heartbeat of CURRENT, fresh or not.
+func (s *Slot) Holder() (*Sighting, bool) {
+	job, ok := s.Chain.Current()
+	seen := s.Sightings[job.ID]
+	return seen, ok && seen != nil
+}
+
+// Watch is how the ledger's own observation is going.
+type Watch struct {
+	// ObservedAt is the last successful listing, and TriedAt the last try.
+	ObservedAt time.Time `json:"observed_at,omitzero"`
+	TriedAt    time.Time `json:"tried_at,omitzero"`
+	// Failure is set while the latest listing failed.
+	Failure     Note          `json:"failure,omitzero"`
+	Maintenance []Reservation `json:"maintenance,omitempty"`
+	LastPass    Pass          `json:"last_pass,omitzero"`
+	// DecidedAt is roughly when the ledger last looked at expiry. After an
+	// outage no lease expires before Reprieve, so that it can be renewed.
+	DecidedAt time.Time `json:"decided_at,omitzero"`
+	Reprieve  time.Time `json:"reprieve,omitzero"`
+	// Raised are the alarms as last announced.
+	Raised []Note `json:"raised,omitempty"`
+}
+
+// Pass is the receipt of one collector pass.
+type Pass struct {
+	At      time.Time     `json:"at"`
+	Took    time.Duration `json:"took_ns"`
+	Actions []Note        `json:"actions,omitempty"`
+	Errors  []Note        `json:"errors,omitempty"`
+}

@@ -1,0 +1,156 @@
+package pool
+
+import "time"
+
+// MaxListed is the most live requests that a snapshot lists.
+const MaxListed = 500
+
+// Status is the pool at one moment, as every page and command shows it.
+type Status struct {
+	Now        time.Time
+	ObservedAt time.Time // zero if the cluster has never answered
+	Simulated  bool
+	GPUs       Counts
+	Slots      []SlotStatus // by name
+	// Requests are all the live ones: leases by age, then the queue in its order.
+	Requests    []RequestStatus
+	Alarms      []Note
+	Errors      []Note // failed observations
+	LastPass    Pass
+	Maintenance []Reservation
+}
+
+// Counts are GPUs by role: Allocated = Work + Warm + Spare + Standby + Unknown.
+// Idle is a separate axis, and Pending GPUs are not held yet.
+type Counts struct {
+	Allocated, Work, Warm, Spare, Standby, Unknown int
+	Pending, Idle                                  int
+}
+
+// SlotState is a slot's state at a glance.
+type SlotState string
+
+// The states of a slot.
+const (
+	SlotEmpty     SlotState = "EMPTY"
+	SlotPending   SlotState = "PENDING"
+	SlotActive    SlotState = "ACTIVE"
+	SlotMigrating SlotState = "MIGRATING"
+	SlotGap       SlotState = "GAP"
+	SlotReleased  SlotState = "RELEASED"
+	SlotPaused    SlotState = "PAUSED"
+	SlotUnknown   SlotState = "UNKNOWN"
+)
+
+// SlotStatus is one slot.
+type SlotStatus struct {
+	Name   SlotName
+	Config SlotConfig
+	ChainStatus
+	Leases []Key
+	Counts Counts
+	GPUs   []GPUStatus // CURRENT's by lane and ordinal, then a standby's
+}
+
+// ChainStatus is what a slot's chain amounts to.
+type ChainStatus struct {
+	State   SlotState
+	Current *HolderStatus
+	Next    *HolderStatus
+	Alarms  []Note
+}
+
+// HolderStatus is CURRENT or NEXT.
+type HolderStatus struct {
+	Job
+	Generation int
+	Runtime    RuntimeID
+	Native     bool
+	Drift      []string // config keys whose value differs in its runtime
+	// For NEXT.
+	Waiting      Note // Slurm's reason in plain words
+	ExpectedGap  *time.Duration
+	GatheringAge *bool
+}
+
+// GPUStatus is one held GPU. Its figures are the last good ones; unless Fresh,
+// its Role and Activity are unknown.
+type GPUStatus struct {
+	Receipt
+	Job       JobID
+	Node      string
+	Driver    string
+	Lane      int
+	Ordinal   int
+	Activity  Activity
+	Fresh     bool
+	SampledAt time.Time // zero if it has never been read
+}
+
+// RequestStatus is a request with what is derived for showing it.
+type RequestStatus struct {
+	*Request
+	Position int       // in the queue, from 1
+	Use      []LaneUse // really used, by lane; nil unless fresh
+	Warnings []Note
+	Markers  *Markers // nil where they were not counted
+}
+
+// Markers counts files named DONE and FAILED below a run root. They mark
+// execution, not scientific results.
+type Markers struct {
+	Done, Failed int
+	Partial      bool // the run root was too large to search whole
+}
+
+// RequestDetail is all there is to know of one request or one whole array.
+type RequestDetail struct {
+	RequestStatus
+	Elements *ArrayCounts // for a whole array
+	Attempts []Attempt
+	GPUs     []GPUStatus // those it holds now
+}
+
+// ArrayCounts counts an array's elements by state.
+type ArrayCounts map[RequestState]int
+
+// RequestSort is the order of a list.
+type RequestSort string
+
+// The orders of a list.
+const (
+	SortQueue   RequestSort = "queue" // leases first, then priority and age
+	SortCreated RequestSort = "created"
+	SortID      RequestSort = "id"
+	SortOwner   RequestSort = "owner"
+	SortProject RequestSort = "project"
+	SortState   RequestSort = "state"
+	SortExpiry  RequestSort = "expiry"
+)
+
+// RequestFilter selects a page of requests; zero fields select all live ones.
+type RequestFilter struct {
+	States  []RequestState // naming an ended state reads history
+	Array   RequestID      // the elements of this array, unfolded
+	Owner   Owner
+	Slot    SlotName
+	Subpool SubpoolName
+	Project string
+	Search  string // in id, owner, project and description
+	Sort    RequestSort
+	Reverse bool
+	Offset  int
+	Limit   int
+}
+
+// RequestPage is one page of a list, with each array folded into one row.
+type RequestPage struct {
+	Rows  []RequestRow
+	Total int
+}
+
+// RequestRow is a request, or an array under its bare id with its counts.
+type RequestRow struct {
+	RequestStatus
+	Elements *ArrayCounts
+}

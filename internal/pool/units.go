@@ -1,0 +1,87 @@
+package pool
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	day         = 24 * time.Hour
+	maxDuration = 100 * 365 * day
+)
+
+// ParseDuration reads 90m, 24h, 7d, 1d12h and Slurm's forms, in which a bare
+// number is minutes, 45:00 is minutes and seconds, and 3-4 is days and hours.
+func ParseDuration(field, text string) (time.Duration, error) {
+	s := strings.ToLower(strings.Join(strings.Fields(text), ""))
+	parse := parseUnits
+	if strings.Trim(s, "0123456789:-") == "" {
+		parse = parseSlurmTime
+	}
+	d, ok := parse(s)
+	if !ok || d < 0 || d > maxDuration {
+		return 0, Invalid(BadDuration, Args{Field: field, Value: text})
+	}
+	return d, nil
+}
+
+func parseUnits(s string) (time.Duration, bool) {
+	var whole time.Duration
+	if days, rest, found := strings.Cut(s, "d"); found {
+		n, err := strconv.ParseFloat(days, 64)
+		if err != nil || !(n >= 0 && n <= float64(maxDuration/day)) {
+			return 0, false
+		}
+		whole, s = time.Duration(n*float64(day)), rest
+		if s == "" {
+			return whole, true
+		}
+	}
+	d, err := time.ParseDuration(s)
+	return whole + d, err == nil && d >= 0 && d <= maxDuration
+}
+
+func parseSlurmTime(s string) (time.Duration, bool) {
+	days, clock, hasDays := strings.Cut(s, "-")
+	parts, units := strings.Split(days, ":"), []time.Duration{time.Hour, time.Minute, time.Second}
+	switch {
+	case hasDays:
+		parts, units = append([]string{days}, strings.Split(clock, ":")...), append([]time.Duration{day}, units...)
+	case len(parts) < 3:
+		units = units[1:]
+	}
+	if len(parts) > len(units) {
+		return 0, false
+	}
+	var d time.Duration
+	for i, part := range parts {
+		n, err := strconv.ParseInt(part, 10, 64)
+		if err != nil || n < 0 || n > int64((maxDuration-d)/units[i]) {
+			return 0, false
+		}
+		d += time.Duration(n) * units[i]
+	}
+	return d, true
+}
+
+// ParseMB reads a memory size such as 900G, 512MiB or 1.5T. As in Slurm, units
+// are binary and a bare number is megabytes. It rounds up.
+func ParseMB(field, text string) (int, error) {
+	s := strings.ToUpper(strings.Join(strings.Fields(text), ""))
+	number := strings.TrimRight(s, "KMGTPIB")
+	scale := 1.0
+	if unit := s[len(number):]; unit != "" {
+		power := strings.IndexByte("KMGTP", unit[0])
+		if rest := unit[1:]; power < 0 || rest != "" && rest != "B" && rest != "IB" {
+			return 0, Invalid(BadSize, Args{Field: field, Value: text})
+		}
+		scale = math.Pow(1024, float64(power-1))
+	}
+	n, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(n >= 0 && n*scale <= 1<<40) {
+		return 0, Invalid(BadSize, Args{Field: field, Value: text})
+	}
+	return int(math.Ceil(n * scale)), nil
+}

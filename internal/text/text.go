@@ -1,0 +1,177 @@
+// Package text words reasons, alarms, events and errors in each language.
+package text
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Lang is a language tag.
+type Lang string
+
+// The languages.
+const (
+	English Lang = "en"
+	Chinese Lang = "zh-Hans"
+)
+
+// Wording is what happened and, where there is one, the next step.
+type Wording struct {
+	Message string
+	Next    string
+}
+
+// entry words one code. {name} stands for the argument of that name.
+type entry struct {
+	code               pool.Code
+	en, enNext         string
+	zhHans, zhHansNext string
+}
+
+// The index is built on first use, so that starting a lane does not pay for it.
+var catalog = sync.OnceValue(func() map[pool.Code]entry {
+	index := map[pool.Code]entry{}
+	for _, e := range entries() {
+		index[e.code] = e
+	}
+	return index
+})
+
+func entries() []entry {
+	return slices.Concat(
+		commonWords,
+		leaseWords,
+		ledgerWords,
+		chainWords,
+		agentWords,
+		gpuWords,
+		schedWords,
+		setupWords,
+		accessWords,
+	)
+}
+
+// Of words a note, with times in UTC.
+func Of(lang Lang, note pool.Note) Wording { return In(lang, time.UTC, note) }
+
+// In words a note, with times in zone. A code from a newer agent is shown as it is.
+func In(lang Lang, zone *time.Location, note pool.Note) Wording {
+	e, known := catalog()[note.Code]
+	if !known {
+		return Wording{Message: strings.TrimSuffix(string(note.Code)+": "+note.Detail, ": ")}
+	}
+	message, next := e.en, e.enNext
+	if lang == Chinese {
+		message, next = e.zhHans, e.zhHansNext
+	}
+	return Wording{fill(message, lang, zone, note.Args), fill(next, lang, zone, note.Args)}
+}
+
+// Error words any failure.
+func Error(lang Lang, err error) Wording { return Of(lang, pool.AsError(err).Note) }
+
+// fill scans the template once, so that braces in a user's text stay text.
+func fill(template string, lang Lang, zone *time.Location, args pool.Args) string {
+	var out strings.Builder
+	for {
+		before, rest, opened := strings.Cut(template, "{")
+		name, after, closed := strings.Cut(rest, "}")
+		if !opened || !closed {
+			return out.String() + template
+		}
+		value, known := argument(name, lang, zone, args)
+		if !known {
+			value = "{" + name + "}"
+		}
+		out.WriteString(before + value)
+		template = after
+	}
+}
+
+func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string, bool) {
+	switch name {
+	case "slot":
+		return string(a.Slot), true
+	case "request":
+		return a.Request.String(), true
+	case "other":
+		return a.Other.String(), true
+	case "owner":
+		return string(a.Owner), true
+	case "subpool":
+		return string(a.Subpool), true
+	case "job":
+		return string(a.Job), true
+	case "other_job":
+		return string(a.OtherJob), true
+	case "runtime":
+		return string(a.Runtime), true
+	case "node":
+		return a.Node, true
+	case "gpu":
+		return string(a.GPU), true
+	case "state":
+		return string(a.State), true
+	case "field":
+		return a.Field, true
+	case "flag":
+		return "--" + strings.ReplaceAll(a.Field, "_", "-"), true
+	case "value":
+		return a.Value, true
+	case "want":
+		return a.Want, true
+	case "path":
+		return a.Path, true
+	case "line":
+		return strconv.Itoa(a.Line), true
+	case "count":
+		return strconv.Itoa(a.Count), true
+	case "limit":
+		return strconv.Itoa(a.Limit), true
+	case "duration":
+		return Duration(a.Duration), true
+	case "bound":
+		return Duration(a.Bound), true
+	case "at":
+		return a.At.In(zone).Format("2006-01-02 15:04:05 MST"), true
+	case "detail":
+		return a.Detail, true
+	case "cause":
+		cause := pool.Note{Code: a.Cause, Args: a}
+		cause.Cause = ""
+		return In(lang, zone, cause).Message, true
+	default:
+		return "", false
+	}
+}
+
+// Duration writes the two largest units of d, in the form that flags accept: 2d3h, 5m, 40s.
+func Duration(d time.Duration) string {
+	if d < 0 {
+		return "-" + Duration(-d)
+	}
+	if d > 0 && d < time.Second {
+		return d.Round(time.Millisecond).String()
+	}
+	units := []struct {
+		size time.Duration
+		name string
+	}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}}
+	d = d.Round(time.Second)
+	for i, unit := range units[:len(units)-1] {
+		if d < unit.size {
+			continue
+		}
+		out := strconv.Itoa(int(d/unit.size)) + unit.name
+		if rest := d % unit.size / units[i+1].size; rest > 0 {
+			out += strconv.Itoa(int(rest)) + units[i+1].name
+		}
+		return out
+	}
+	return strconv.Itoa(int(d/time.Second)) + "s"
+}

@@ -1,0 +1,70 @@
+package text
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func TestEveryCodeIsWordedOnce(t *testing.T) {
+	files, err := filepath.Glob("../pool/*.go")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no sources: %v", err)
+	}
+	worded := map[pool.Code]int{}
+	for _, e := range entries() {
+		worded[e.code]++
+	}
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range regexp.MustCompile(`\bCode += "(\w+)"`).FindAllSubmatch(source, -1) {
+			if n := worded[pool.Code(m[1])]; n != 1 {
+				t.Errorf("%s: code %s is worded %d times", file, m[1], n)
+			}
+		}
+	}
+}
+
+func TestLanguagesUseTheSameKnownArguments(t *testing.T) {
+	names := func(template string) []string {
+		found := regexp.MustCompile(`\{\w+\}`).FindAllString(template, -1)
+		slices.Sort(found)
+		return slices.Compact(found)
+	}
+	for _, e := range entries() {
+		en, zh := names(e.en+e.enNext), names(e.zhHans+e.zhHansNext)
+		if e.en == "" || e.zhHans == "" || (e.enNext == "") != (e.zhHansNext == "") || !slices.Equal(en, zh) {
+			t.Errorf("%s: the languages differ: %v and %v", e.code, en, zh)
+		}
+		for _, name := range en {
+			if _, known := argument(name[1:len(name)-1], English, time.UTC, pool.Args{}); !known {
+				t.Errorf("%s: no argument %s", e.code, name)
+			}
+		}
+	}
+}
+
+func TestUsersBracesStayText(t *testing.T) {
+	got := Of(English, pool.Note{Code: pool.BadValue, Args: pool.Args{Field: "type", Value: "{field}"}}).Message
+	if want := `type cannot be "{field}"`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDuration(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		0: "0s", 250 * time.Millisecond: "250ms", 90 * time.Second: "1m30s", 24 * time.Hour: "1d", 51*time.Hour + time.Minute: "2d3h",
+	} {
+		if got := Duration(d); got != want {
+			t.Errorf("Duration(%v) = %s, want %s", d, got, want)
+		}
+	}
+}

@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// LaneCommand is a JSON line from the agent to every task of a lane step. The
+// first has Start. The end of input drains the work, since no one owns it then.
+type LaneCommand struct {
+	Start *LaneStart `json:"start,omitempty"`
+	Drain *Stop      `json:"drain,omitempty"`
+}
+
+// LaneStart is one attempt, or one shell.
+type LaneStart struct {
+	Home       string         `json:"home"`
+	Request    pool.Key       `json:"request"`
+	Spec       *pool.Spec     `json:"spec"`
+	Command    []string       `json:"command"`
+	Attempt    int            `json:"attempt"`
+	Nonce      string         `json:"nonce"`
+	Job        pool.JobID     `json:"job"`
+	Placement  pool.Placement `json:"placement"`
+	Lanes      []pool.Binding `json:"lanes"` // a task finds its own by node name
+	MasterPort int            `json:"master_port"`
+	EndsIn     time.Duration  `json:"ends_in_ns"` // the budget, deadline or rollover, whichever is first
+	Sample     time.Duration  `json:"sample_ns"`  // how often to report Use
+	Shell      *pool.Shell    `json:"shell,omitempty"`
+}
+
+// LaneEventKind is what a lane has to tell.
+type LaneEventKind string
+
+// What a lane tells, in this order. A lane that cannot start tells only LaneExited.
+const (
+	LaneStarted LaneEventKind = "started"
+	LaneUsing   LaneEventKind = "using"
+	LaneFailing LaneEventKind = "failing" // the work failed; its descendants are being drained
+	LaneExited  LaneEventKind = "exited"  // the work and all its descendants are gone
+)
+
+// LaneEvent is a JSON line from one lane to the agent.
+type LaneEvent struct {
+	Kind     LaneEventKind `json:"kind"`
+	Nonce    string        `json:"nonce"`
+	Lane     int           `json:"lane"`
+	Step     pool.StepID   `json:"step"`
+	Use      pool.LaneUse  `json:"use,omitzero"`
+	ExitCode int           `json:"exit_code,omitzero"` // 128+N after signal N
+	// Signalled says that the lane's own wrapper was told to stop from outside,
+	// as when Slurm ends the job: the exit is then not the work's doing.
+	Signalled bool      `json:"signalled,omitzero"`
+	Problem   pool.Note `json:"problem,omitzero"`
+}

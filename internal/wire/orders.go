@@ -1,0 +1,71 @@
+// Package wire is what the ledger, agents and their steps say to each other,
+// and how it is carried. Either side may be weeks older than the other, so
+// fields are only ever added, and unknown ones are ignored.
+package wire
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Version is the format of Orders and Reports.
+const Version = 1
+
+// Orders is everything that should run on one slot. A higher Seq replaces a
+// lower one. A lease that is merely absent is not stopped.
+type Orders struct {
+	Version int           `json:"version"`
+	Slot    pool.SlotName `json:"slot"`
+	Seq     int64         `json:"seq"`
+	// WrittenAt is on the ledger's clock, as is each Spec's Deadline. An agent
+	// uses only their difference, less the document's age.
+	WrittenAt time.Time `json:"written_at"`
+	Leases    []Order   `json:"leases"`
+	// Acked is the last Report of each holder that the ledger had stored.
+	Acked map[pool.JobID]int64 `json:"acked,omitempty"`
+}
+
+// Order is one lease.
+type Order struct {
+	Request   pool.Key       `json:"request"`
+	Seq       int64          `json:"seq"` // the request's place in the order of arrival
+	Spec      *pool.Spec     `json:"spec"`
+	Command   []string       `json:"command"`
+	Placement pool.Placement `json:"placement"`
+	// LaunchAt is the record number that the ordered launch must take. Once that
+	// number exists, the order allows only resuming an attempt whose Order it is.
+	// It is zero for a lease that has nothing to run.
+	LaunchAt int           `json:"launch_at"`
+	Budget   time.Duration `json:"budget_ns"`
+	Used     time.Duration `json:"used_ns"` // as the ledger last counted
+	// Stop orders a drain of the work and its shells, and forbids any launch.
+	// A later, shorter drain hastens one that has begun.
+	Stop   *Stop        `json:"stop,omitempty"`
+	Shells []pool.Shell `json:"shells,omitempty"`
+}
+
+// Stop is the order to drain a lease.
+type Stop struct {
+	Drain pool.Drain `json:"drain"`
+	Why   pool.Note  `json:"why"` // written into the drain file
+}
+
+// OrdersFile is where a slot's Orders are kept.
+func OrdersFile(slot pool.SlotName) string { return path.Join(home.SlotDir(slot), "orders.json") }
+
+// WriteOrders replaces a slot's Orders.
+func WriteOrders(h home.Home, o Orders) error { return home.ReplaceJSON(h, OrdersFile(o.Slot), o) }
+
+// ReadOrders reads a slot's Orders; a slot that has none yet has empty ones.
+func ReadOrders(h home.Home, slot pool.SlotName) (Orders, error) {
+	o, err := home.ReadJSON[Orders](h, OrdersFile(slot))
+	if errors.Is(err, fs.ErrNotExist) {
+		return Orders{Version: Version, Slot: slot}, nil
+	}
+	return o, err
+}

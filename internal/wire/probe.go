@@ -1,0 +1,43 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// ProbeCommand is a JSON line from the agent to every task of the probe step.
+// Each is whole. A probe starts on the first, and exits at the end of input.
+type ProbeCommand struct {
+	Seq         int64            `json:"seq"`
+	Source      pool.ProbeSource `json:"source"`
+	Interval    time.Duration    `json:"interval_ns"`
+	GPUsPerNode int              `json:"gpus_per_node"`
+	// Now lists the nodes that should sample at once, besides on their interval.
+	Now []string `json:"now,omitempty"`
+	// Warm lists the GPUs that should have a keeper; any other keeper is stopped.
+	Warm []pool.UUID `json:"warm,omitempty"`
+	// Working lists the GPUs that have work, which only simulated ones need to be told.
+	Working []pool.UUID `json:"working,omitempty"`
+}
+
+// ProbeSample is a JSON line from one node's probe to the agent. A probe also
+// sends one whenever a keeper has started, first ticked or gone.
+type ProbeSample struct {
+	Node string      `json:"node"`
+	Step pool.StepID `json:"step"`
+	// Seq is the last command that had been obeyed when this reading began.
+	Seq     int64          `json:"seq"`
+	Error   pool.Note      `json:"error,omitzero"` // the node could not be read
+	Driver  string         `json:"driver,omitzero"`
+	GPUs    []pool.Reading `json:"gpus,omitempty"` // the holder's own, by ordinal; a lost one keeps its place
+	Keepers []Keeper       `json:"keepers,omitempty"`
+}
+
+// Keeper is a keeper process that has not yet exited, or that failed.
+type Keeper struct {
+	GPU     pool.UUID `json:"gpu"`
+	Alive   bool      `json:"alive"`
+	Ticked  bool      `json:"ticked"` // its latest tick completed, and is fresh
+	Problem pool.Note `json:"problem,omitzero"`
+}

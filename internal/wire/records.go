@@ -1,0 +1,38 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func recordFile(key pool.Key, number int) string {
+	return path.Join(home.LeaseDir(key), fmt.Sprintf("record-%06d.json", number))
+}
+
+// CreateRecord adds a record to a request's journal, or fails with fs.ErrExist
+// if someone else took its number first.
+func CreateRecord(h home.Home, key pool.Key, record pool.Record) error {
+	return home.CreateJSON(h, recordFile(key, record.Number), record)
+}
+
+// RecordsAfter reads the records that follow number. A shared file system may
+// hide the newest for a while: only creating the next one proves there is no more.
+func RecordsAfter(h home.Home, key pool.Key, number int) ([]pool.Record, error) {
+	var records []pool.Record
+	for {
+		number++
+		record, err := home.ReadJSON[pool.Record](h, recordFile(key, number))
+		if errors.Is(err, fs.ErrNotExist) {
+			return records, nil
+		}
+		if err != nil {
+			return records, err
+		}
+		records = append(records, record)
+	}
+}
