@@ -1,0 +1,57 @@
+// Package need lets a test say what it needs of the machine. Only tests import it.
+package need
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Program skips the test unless every program is installed. Under CI=true it
+// fails instead, so that a suite cannot go missing unnoticed.
+func Program(t testing.TB, names ...string) {
+	t.Helper()
+	var missing []string
+	for _, name := range names {
+		if Path(name) == "" {
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) > 0 {
+		lack(t, "not installed: "+strings.Join(missing, ", ")+"; run `./task setup`")
+	}
+}
+
+// Path finds a program on PATH or in the sbin folders, which an ordinary
+// user's PATH leaves out. It is empty if there is none.
+func Path(name string) string {
+	for _, try := range []string{name, filepath.Join("/usr/sbin", name), filepath.Join("/sbin", name)} {
+		if path, err := exec.LookPath(try); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// Root skips a test that has to act as several Unix users, unless it runs as
+// root. Under CI=true it fails instead.
+func Root(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		lack(t, "needs root to act as other users; run `./task setup` and the tests as root")
+	}
+}
+
+// Long reports whether tests should take their long form, as under `./task test:long`.
+func Long() bool { return os.Getenv("POOLWEB_LONG") == "1" }
+
+func lack(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(what)
+	} else {
+		t.Skip(what)
+	}
+}
