@@ -1,0 +1,56 @@
+// Package gpu reads this machine's GPUs, judges their health, and keeps one warm.
+package gpu
+
+import (
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// FreeBelowMB is the used memory below which a GPU counts as free.
+const FreeBelowMB = 1000
+
+// fatalXIDs need a reset of the GPU. Others, such as 13, 31 and 43, are an application's own faults.
+var fatalXIDs = []int{48, 62, 64, 74, 79, 95, 119, 120}
+
+// Fault says why a GPU must not be given to a new lease, or nothing if it may.
+// lease is the lease that has the GPU now, or zero. The caller adds the slot and node.
+func Fault(reading pool.Reading, lease pool.Key) pool.Note {
+	fault := func(code pool.Code, count int) pool.Note {
+		return pool.Note{Code: code, Args: pool.Args{GPU: reading.UUID, Count: count}}
+	}
+	if reading.Lost {
+		return fault(pool.GPULost, 0)
+	}
+	for _, xid := range reading.XIDs {
+		if slices.Contains(fatalXIDs, xid) {
+			return fault(pool.GPUFatalXID, xid)
+		}
+	}
+	if reading.MIG != nil && *reading.MIG {
+		return fault(pool.GPUPartitioned, 0)
+	}
+	keeperMB := 0
+	for _, p := range reading.Processes {
+		switch {
+		case p.Keeper && p.MemoryMB != nil:
+			keeperMB += *p.MemoryMB
+		case p.Keeper:
+		case lease.IsZero() || p.Request != lease:
+			return fault(pool.GPUStrayProcess, p.PID)
+		}
+	}
+	// Utilisation plays no part: a GPU at 0% may still hold someone's model.
+	switch {
+	case !lease.IsZero():
+		return pool.Note{}
+	case reading.MemoryUsedMB == nil:
+		return fault(pool.GPUMemoryUnknown, 0)
+	case *reading.MemoryUsedMB-keeperMB >= FreeBelowMB:
+		held := fault(pool.GPUMemoryHeld, *reading.MemoryUsedMB-keeperMB)
+		held.Limit = FreeBelowMB
+		return held
+	default:
+		return pool.Note{}
+	}
+}
