@@ -134,6 +134,8 @@ type Total struct {
 type Sighting struct {
 	Heartbeat
 	At time.Time `json:"at"`
+	// Posted says that it came over HTTPS to this process, so its file need not be read.
+	Posted bool `json:"-"`
 }
 
 // Fresh reports whether the heartbeat is still evidence at now.

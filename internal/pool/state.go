@@ -18,6 +18,8 @@ type Slot struct {
 	OrdersSeq int64    `json:"orders_seq"`
 	// Sightings has the latest heartbeat of each holder that may still be alive.
 	Sightings map[JobID]*Sighting `json:"-"`
+	// Departed are the holders whose last Report has been taken in.
+	Departed []JobID `json:"departed,omitempty"`
 }
 
 // Holder is the latest heartbeat of CURRENT, fresh or not.
@@ -37,11 +39,16 @@ type Watch struct {
 	Maintenance []Reservation `json:"maintenance,omitempty"`
 	LastPass    Pass          `json:"last_pass,omitzero"`
 	// DecidedAt is roughly when the ledger last looked at expiry. After an
-	// outage no lease expires before Reprieve, so that it can be renewed.
-	DecidedAt time.Time `json:"decided_at,omitzero"`
-	Reprieve  time.Time `json:"reprieve,omitzero"`
+	// outage, a lease that ran out since OutageFrom may be renewed until Reprieve.
+	DecidedAt  time.Time `json:"decided_at,omitzero"`
+	OutageFrom time.Time `json:"outage_from,omitzero"`
+	Reprieve   time.Time `json:"reprieve,omitzero"`
 	// Raised are the alarms as last announced.
 	Raised []Note `json:"raised,omitempty"`
+	// Notified is the last event that was handed to the notifier.
+	Notified int64 `json:"notified,omitzero"`
+	// TidiedAt is when old requests were last cleaned up and the ledger backed up.
+	TidiedAt time.Time `json:"tidied_at,omitzero"`
 }
 
 // Pass is the receipt of one collector pass.

@@ -1,0 +1,92 @@
+package pool
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Limits on an array.
+const (
+	MaxElements = 10_000
+	MaxIndex    = 999_999_999
+)
+
+// ParseArray reads a range with an optional limit, such as 0-39%8 or 1,4-8:2.
+func ParseArray(text string) (*Array, error) {
+	indices, limit, limited := strings.Cut(strings.Join(strings.Fields(text), ""), "%")
+	array := &Array{Range: indices}
+	if limited {
+		n, err := strconv.Atoi(limit)
+		if err != nil || n < 1 {
+			return nil, Invalid(BadRange, Args{Field: "array", Value: text})
+		}
+		array.Limit = n
+	}
+	_, err := array.Indices()
+	return array, err
+}
+
+// Indices lists the elements in rising order.
+func (a *Array) Indices() ([]int, error) {
+	bad := Invalid(BadRange, Args{Field: "array", Value: a.Range})
+	var indices []int
+	for part := range strings.SplitSeq(a.Range, ",") {
+		span, stride, strided := strings.Cut(part, ":")
+		from, to, ranged := strings.Cut(span, "-")
+		if !ranged {
+			to = from
+		}
+		if !strided {
+			stride = "1"
+		}
+		first, last, step := arrayNumber(from), arrayNumber(to), arrayNumber(stride)
+		if first < 0 || last < first || step < 1 || strided && !ranged {
+			return nil, bad
+		}
+		if count := len(indices) + (last-first)/step + 1; count > MaxElements {
+			return nil, Invalid(TooBig, Args{Field: "array", Count: count, Limit: MaxElements})
+		}
+		for i := first; i <= last; i += step {
+			indices = append(indices, i)
+		}
+	}
+	slices.Sort(indices)
+	if n := len(indices); len(slices.Compact(indices)) != n || a.Limit < 0 {
+		return nil, bad
+	}
+	return indices, nil
+}
+
+// arrayNumber is negative for anything but a plain number within MaxIndex.
+func arrayNumber(text string) int {
+	n, err := strconv.ParseUint(text, 10, 32)
+	if err != nil || n > MaxIndex {
+		return -1
+	}
+	return int(n)
+}
+
+// Keys names the requests that a Spec stands for.
+func (s *Spec) Keys() ([]Key, error) {
+	if s.Array == nil {
+		return []Key{{ID: s.ID}}, nil
+	}
+	indices, err := s.Array.Indices()
+	keys := make([]Key, len(indices))
+	for i, index := range indices {
+		keys[i] = ElementKey(s.ID, index)
+	}
+	return keys, err
+}
+
+// Overall is the state of a whole array: the most active one while any element
+// lives, and afterwards Done only if every element is.
+func (c ArrayCounts) Overall() RequestState {
+	for _, state := range []RequestState{Running, Starting, Draining, Waiting, Held, Queued, Failure, Expired, Stopped, Released, Cancelled} {
+		if c[state] > 0 {
+			return state
+		}
+	}
+	return Done
+}

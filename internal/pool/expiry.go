@@ -1,0 +1,93 @@
+package pool
+
+import "time"
+
+const (
+	// A pause in the ledger's decisions longer than this is an outage; the
+	// collect timer alone pauses for a minute.
+	outageAfter = 5 * time.Minute
+	// reprieveFor is the time left to renew after an outage.
+	reprieveFor = 10 * time.Minute
+	// The ledger's count of a budget follows the agent's only beyond this, so
+	// that an expiry time holds still between heartbeats.
+	tolerableDrift = 2 * time.Second
+)
+
+// Deciding notes that the ledger is deciding at now, and starts a reprieve if
+// it has been away.
+func (w *Watch) Deciding(now time.Time, cfg *Config) {
+	away := now.Sub(w.DecidedAt)
+	if !w.DecidedAt.IsZero() && away > max(outageAfter, 3*cfg.Slurm.Poll) {
+		w.OutageFrom, w.Reprieve = w.DecidedAt, now.Add(min(reprieveFor, cfg.OutageGrace))
+	}
+	if away >= time.Minute { // coarse, so that an idle pool writes little
+		w.DecidedAt = now
+	}
+}
+
+// Count gives the Used and CountedAt that a lease should have. The agent counts
+// while an attempt runs, the ledger while GPUs are held with none, and nobody
+// between holders.
+func (r *Request) Count(slot *Slot, now time.Time) (time.Duration, time.Time) {
+	seen, sighting, reported := r.Seen(slot)
+	reported = reported && r.Last.Kind == RecordLaunch
+	holder, present := slot.Holder()
+	switch {
+	case r.InFlight(slot):
+		if drift := r.Used + sighting.since(r.CountedAt) - seen.Used; reported && drift.Abs() > tolerableDrift {
+			return seen.Used, sighting.At
+		}
+	case r.State == Held && present && holder.Phase == PhaseActive:
+		if r.CountedAt.IsZero() {
+			return r.Used, now
+		}
+	case reported && !r.CountedAt.IsZero():
+		return seen.Used, time.Time{}
+	default:
+		return r.UsedAt(now), time.Time{}
+	}
+	return r.Used, r.CountedAt
+}
+
+func (s *Sighting) since(t time.Time) time.Duration {
+	if s == nil {
+		return 0
+	}
+	return s.At.Sub(t)
+}
+
+// PastDeadline reports whether the work must start to drain now to end by its deadline.
+func (r *Request) PastDeadline(now time.Time) bool {
+	return !r.Spec.Deadline.IsZero() && !now.Before(r.Spec.Deadline.Add(-r.Spec.Drain.Length()))
+}
+
+// Due gives the halt that time alone has earned a lease, or nil.
+func (r *Request) Due(slot *Slot, watch *Watch, now time.Time) *Halt {
+	halt := func(state RequestState, why Note) *Halt { return &Halt{Then: state, Drain: r.Spec.Drain, Why: why} }
+	switch {
+	case r.Halt != nil:
+		return nil
+	case r.PastDeadline(now):
+		return halt(Expired, Note{DeadlineReached, Args{At: r.Spec.Deadline}})
+	case !r.HeldUntil.IsZero() && !now.Before(r.HeldUntil):
+		return halt(r.Result())
+	}
+	overdue := r.UsedAt(now) - r.Budget
+	if overdue < 0 || now.Before(watch.Reprieve) && now.Add(-overdue).After(watch.OutageFrom) {
+		return nil
+	}
+	// A silent holder may be dead, and then the budget has stood still.
+	if holder, ok := slot.Holder(); !r.CountedAt.IsZero() && (!ok || !holder.Fresh(now)) {
+		return nil
+	}
+	if r.State == Held && r.Spec.Type == Training {
+		return halt(r.Result())
+	}
+	return halt(Expired, Note{BudgetSpent, Args{Duration: r.Budget}})
+}
+
+// NearExpiry reports whether it is time to warn the owner: within warning of
+// the end, and past the middle of a short lease.
+func (r *Request) NearExpiry(now time.Time, warning time.Duration) bool {
+	return !r.Warned && r.Halt == nil && !r.CountedAt.IsZero() && r.Left(now) <= min(warning, r.Budget/2)
+}
