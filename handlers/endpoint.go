@@ -1,0 +1,115 @@
+package handlers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// operation is what /api/openapi.json says of a route.
+type operation struct {
+	summary string
+	in, out reflect.Type
+}
+
+// endpoint makes the route of one JSON operation:
+//
+//	endpoint(h, api.Renew, func(ctx context.Context, actor pool.Actor, in api.Renewal) (api.Request, error) { ... })
+func endpoint[In, Out any](h *Handlers, e api.Endpoint[In, Out], do func(context.Context, pool.Actor, In) (Out, error)) Route {
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		var out Out
+		err := decode(r, &in)
+		if err == nil {
+			preview, ok := any(in).(api.Previewer)
+			err = h.catchUp(r.Context(), e.Method == http.MethodGet || ok && preview.Previews())
+		}
+		if err == nil {
+			out, err = do(r.Context(), actor(r), in)
+		}
+		if err != nil {
+			failJSON(w, err)
+			return
+		}
+		status := http.StatusOK
+		if made, ok := any(out).(interface{ IsNew() bool }); ok && made.IsNew() {
+			status = http.StatusCreated
+		}
+		writeJSON(w, status, out)
+	}
+	return Route{e.Method, e.Path, e.Access, serve, &operation{e.Summary, reflect.TypeFor[In](), reflect.TypeFor[Out]()}}
+}
+
+// decode fills the struct that in points to. It refuses unknown fields, since
+// a misspelt one would otherwise be a silent default.
+func decode(r *http.Request, in any) error {
+	get := r.Method == http.MethodGet
+	if !get {
+		if err := decodeBody(r.Body, in); err != nil {
+			return err
+		}
+	}
+	value, query := reflect.ValueOf(in).Elem(), r.URL.Query()
+	params := api.Params(value.Type(), get)
+	for name := range query {
+		if !slices.ContainsFunc(params, func(p api.Param) bool { return p.Name == name && !p.InPath }) {
+			return pool.Invalid(pool.UnknownField, pool.Args{Field: name})
+		}
+	}
+	for _, p := range params {
+		texts := query[p.Name]
+		if p.InPath {
+			texts = []string{r.PathValue(p.Name)}
+		}
+		if err := p.Set(value, texts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decodeBody(body io.Reader, in any) error {
+	decoder := json.NewDecoder(body)
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(in)
+	if err == nil {
+		if _, err = decoder.Token(); err == nil {
+			err = errors.New("more follows the object")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return pool.Invalid(pool.BodyTooLarge, pool.Args{Limit: int(tooLarge.Limit)})
+	}
+	if _, coded := errors.AsType[*pool.Error](err); coded {
+		return err
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return pool.Invalid(pool.BadBody, pool.Args{Field: wrong.Field, Detail: wrong.Field + " cannot be this " + wrong.Value})
+	}
+	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return pool.Invalid(pool.UnknownField, pool.Args{Field: strings.Trim(name, `"`)})
+	}
+	return pool.Invalid(pool.BadBody, pool.Args{Detail: err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		failJSON(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(data, '\n')) // a client that left needs no answer
+}

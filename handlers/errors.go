@@ -1,0 +1,27 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// statusOf is the one place where an error becomes a status.
+func statusOf(err error) int {
+	switch e := pool.AsError(err); e.Code {
+	case pool.BodyTooLarge:
+		return http.StatusRequestEntityTooLarge
+	default:
+		return api.StatusOf(e.Kind)
+	}
+}
+
+// Refuse answers a request that may not reach its handler, or has none.
+func (h *Handlers) Refuse(w http.ResponseWriter, _ *http.Request, err error) {
+	failJSON(w, err)
+}
+
+func failJSON(w http.ResponseWriter, err error) {
+	writeJSON(w, statusOf(err), api.Failure{Error: NoteOf(pool.AsError(err).Note)})
+}

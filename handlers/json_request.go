@@ -1,0 +1,85 @@
+package handlers
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func requestOf(r pool.RequestStatus, now time.Time, simulated bool) api.Request {
+	spec := r.Spec
+	out := api.Request{
+		ID: r.Key, State: r.State, Owner: spec.Owner, Slot: api.Known(r.Placement.Slot), Attempt: r.Attempt,
+		ExpiresAt: api.At(r.ExpiresAt()), ExitCode: r.ExitCode, Reason: reasonOf(r.Reason), Position: api.Known(r.Position),
+		GPUs:   api.Known(cmp.Or(r.Placement.GPUs(), spec.Size.GPUs, spec.Size.Nodes*spec.Size.GPUsPerNode)),
+		LeaseS: api.Seconds(r.Budget), UsedS: api.Seconds(r.UsedAt(now)),
+		CreatedAt: api.At(r.CreatedAt), GrantedAt: api.At(r.GrantedAt), EndedAt: api.At(r.EndedAt), HeldUntil: api.At(r.HeldUntil),
+		RunRoot: spec.RunRootOf(r.Key), Subpool: api.Known(spec.Subpool), Simulated: simulated,
+		Warnings: listOf(r.Warnings, NoteOf), Markers: (*api.Markers)(r.Markers),
+	}
+	out.Project, out.Description = r.Summary()
+	if out.Slot == nil && len(spec.Slots) == 1 {
+		out.Slot = &spec.Slots[0]
+	}
+	return out
+}
+
+func reasonOf(r pool.Reason) *api.Reason {
+	if r.IsZero() {
+		return nil
+	}
+	return &api.Reason{Note: NoteOf(r.Note), Nodes: listOf(r.Nodes, func(v pool.NodeVerdict) api.Verdict {
+		return api.Verdict{Lane: v.Lane, Note: NoteOf(v.Note)}
+	})}
+}
+
+func detailOf(d pool.RequestDetail, now time.Time, simulated bool) api.Request {
+	out := requestOf(d.RequestStatus, now, simulated)
+	if d.Elements != nil {
+		out.Elements = *d.Elements
+	}
+	out.Asked = askedOf(d.Spec)
+	out.Corrections = listOf(d.Corrections, func(s pool.Summary) api.Correction {
+		return api.Correction{Project: s.Project, Description: s.Description, By: s.By, At: api.At(s.At)}
+	})
+	out.Attempts = listOf(d.Attempts, attemptOf)
+	out.Receipts = listOf(d.GPUs, gpuOf)
+	for i, share := range d.Placement.Lanes {
+		lane := api.Lane{Lane: i, GPUs: len(share.GPUs), Reserved: share.Resources}
+		if i < len(d.Last.Lanes) {
+			lane.Node = &d.Last.Lanes[i].Node
+		}
+		for _, g := range d.GPUs {
+			if g.Lane == share.Lane {
+				lane.Node = api.Known(g.Node)
+			}
+		}
+		if i < len(d.Use) {
+			lane.Used = &d.Use[i]
+		}
+		out.Lanes = append(out.Lanes, lane)
+	}
+	return out
+}
+
+func askedOf(s *pool.Spec) *api.Asked {
+	return &api.Asked{
+		Project: s.Project, Description: s.Description, Slots: s.Slots, Command: append([]string{}, s.Command...), Dir: s.Dir,
+		ManifestSHA256: api.Known(s.ManifestHash), LeaseS: api.Seconds(s.Lease),
+		Nodes: api.Known(s.Size.Nodes), GPUsPerNode: api.Known(s.Size.GPUsPerNode), GPUs: api.Known(s.Size.GPUs),
+		Resources: s.Resources, TasksPerNode: api.Known(s.TasksPerNode),
+		NoticeS: api.Seconds(s.Drain.Notice), Signal: s.Drain.Signal, GraceS: api.Seconds(s.Drain.Grace),
+		OnRollover: s.OnRollover, Retries: s.Retries, HoldS: api.Seconds(s.Hold), Type: s.Type, Priority: s.Priority,
+		After: s.After, Begin: api.At(s.Begin), Deadline: api.At(s.Deadline), Array: s.Array, Sandbox: s.Sandbox, Volumes: s.Volumes,
+	}
+}
+
+func attemptOf(a pool.Attempt) api.Attempt {
+	return api.Attempt{
+		Number: a.Number, JobID: a.Launch.Job, StepID: api.Known(a.End.Step), Lanes: a.Launch.Lanes,
+		StartedAt: api.At(a.StartedAt), EndedAt: api.At(a.EndedAt), EndReason: api.Known(a.End.Reason),
+		ExitCode: a.End.ExitCode, ExitCodes: a.End.ExitCodes, Problem: optionalNote(a.End.Problem),
+	}
+}

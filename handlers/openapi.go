@@ -1,0 +1,125 @@
+package handlers
+
+import (
+	"encoding"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/poolweb/poolweb/internal/api"
+)
+
+// object is a node of the OpenAPI document, whose shape varies too much for structs.
+type object = map[string]any
+
+func (h *Handlers) openAPI(w http.ResponseWriter, _ *http.Request) {
+	known, paths := schemas{}, map[string]object{}
+	for _, route := range h.Routes() {
+		if route.operation == nil {
+			continue
+		}
+		if paths[route.Path] == nil {
+			paths[route.Path] = object{}
+		}
+		paths[route.Path][strings.ToLower(route.Method)] = known.operation(route)
+	}
+	writeJSON(w, http.StatusOK, object{
+		"openapi":  "3.1.0",
+		"info":     object{"title": "poolweb", "version": "1"},
+		"paths":    paths,
+		"security": []object{{"token": []string{}}},
+		"components": object{
+			"schemas":         known,
+			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}},
+		},
+	})
+}
+
+// schemas are the named types described so far.
+type schemas map[string]object
+
+func (s schemas) operation(route Route) object {
+	op, get := route.operation, route.Method == http.MethodGet
+	params := listOf(api.Params(op.in, get), func(p api.Param) object {
+		place := "query"
+		if p.InPath {
+			place = "path"
+		}
+		return object{"name": p.Name, "in": place, "required": p.InPath, "schema": s.field(p.Field)}
+	})
+	content := func(t reflect.Type) object { return object{"application/json": object{"schema": s.of(t)}} }
+	out := object{
+		"summary":    op.summary,
+		"x-access":   route.Access,
+		"parameters": params,
+		"responses": object{
+			"2XX":     object{"description": "Success", "content": content(op.out)},
+			"default": object{"description": "An error, with its cause and the next step", "content": content(reflect.TypeFor[api.Failure]())},
+		},
+	}
+	if !get {
+		out["requestBody"] = object{"content": content(op.in)}
+	}
+	return out
+}
+
+func (s schemas) field(f reflect.StructField) object {
+	schema := s.of(f.Type)
+	if doc := f.Tag.Get("doc"); doc != "" {
+		schema["description"] = doc
+	}
+	return schema
+}
+
+func (s schemas) of(t reflect.Type) object {
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return object{"anyOf": []object{s.of(t.Elem()), {"type": "null"}}}
+	case t == reflect.TypeFor[api.Time]():
+		return object{"type": []string{"string", "null"}, "format": "date-time"}
+	case t == reflect.TypeFor[api.Document](), kind == reflect.Interface:
+		return object{}
+	case kind == reflect.String, t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return object{"type": "string"}
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		return object{"type": "string", "contentEncoding": "base64"}
+	case kind == reflect.Slice, kind == reflect.Array:
+		return object{"type": "array", "items": s.of(t.Elem())}
+	case kind == reflect.Map:
+		return object{"type": "object", "additionalProperties": s.of(t.Elem())}
+	case kind == reflect.Struct:
+		return s.named(t)
+	case kind == reflect.Bool:
+		return object{"type": "boolean"}
+	case kind == reflect.Float32, kind == reflect.Float64:
+		return object{"type": "number"}
+	default:
+		return object{"type": "integer"}
+	}
+}
+
+func (s schemas) named(t reflect.Type) object {
+	name := t.Name()
+	if name == "" {
+		return object{"type": "object", "properties": s.properties(t)}
+	}
+	if pkg := path.Base(t.PkgPath()); pkg != "api" {
+		name = pkg + "." + name
+	}
+	if s[name] == nil {
+		s[name] = object{"type": "object"} // first, so that a type may refer to itself
+		s[name]["properties"] = s.properties(t)
+	}
+	return object{"$ref": "#/components/schemas/" + name}
+}
+
+func (s schemas) properties(t reflect.Type) object {
+	properties := object{}
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" && f.IsExported() {
+			properties[name] = s.field(f)
+		}
+	}
+	return properties
+}

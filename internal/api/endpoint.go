@@ -1,0 +1,38 @@
+// Package api is the JSON interface of a pool: its types, a description of each
+// endpoint that server and client share, and the one client that commands use.
+package api
+
+// Access says who may use a route.
+type Access string
+
+// The access rules. A route without one is refused to everyone.
+const (
+	Open    Access = "open"     // anyone who reaches the port
+	Read    Access = "read"     // the pool's account, its viewers, and any credential
+	Own     Access = "owner"    // an owner or an operator; the operation checks whose request it is
+	Operate Access = "operator" // an operator
+)
+
+// Endpoint describes one operation, which takes the struct In and answers Out.
+//
+// A field of In tagged `json:"-" path:"id"` fills {id} in Path. The others are
+// the query of a GET, under their JSON names, or else the JSON body. A `doc`
+// tag on any field describes it in /api/openapi.json.
+type Endpoint[In, Out any] struct {
+	Method  string
+	Path    string
+	Access  Access
+	Summary string
+}
+
+// None is the input or output of an endpoint that has none.
+type None struct{}
+
+// Previewer is the input of an endpoint that changes nothing when Previews is true.
+type Previewer interface{ Previews() bool }
+
+// SimulatedHeader is "true" on every answer of a pool whose GPUs are simulated.
+const SimulatedHeader = "Poolweb-Simulated"
+
+// MaxBody is the most bytes in the body of one HTTP request.
+const MaxBody = 4 << 20

@@ -1,0 +1,163 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// The endpoints of the pool as a whole.
+var (
+	GetSnapshot = Endpoint[None, Snapshot]{http.MethodGet, "/api/snapshot", Read, "The pool at a glance"}
+	Refresh     = Endpoint[Staleness, Snapshot]{http.MethodPost, "/api/v1/refresh", Own, "Ask Slurm, change nothing, and give the snapshot"}
+	Collect     = Endpoint[None, Pass]{http.MethodPost, "/api/v1/collect", Operate, "One collector pass: poll, read Reports, schedule, recover"}
+	ListEvents  = Endpoint[EventQuery, Events]{http.MethodGet, "/api/v1/events", Read, "The audit trail"}
+)
+
+// Schema is the version of Snapshot. Fields are added without raising it.
+const Schema = 1
+
+// Staleness says when Refresh asks Slurm.
+type Staleness struct {
+	IfStale bool `json:"if_stale,omitzero" doc:"Ask only if what is known is older than poll."`
+}
+
+// Previews is true: refreshing only looks.
+func (Staleness) Previews() bool { return true }
+
+// Snapshot is the pool at one moment.
+type Snapshot struct {
+	Schema     int  `json:"schema"`
+	Now        Time `json:"now"`
+	ObservedAt Time `json:"observed_at" doc:"The last successful listing of jobs."`
+	Simulated  bool `json:"simulated"`
+	Counts
+	Slots        []Slot        `json:"slots"`
+	Requests     []Request     `json:"requests" doc:"The live ones, leases first; at most 500."`
+	LiveRequests int           `json:"live_requests" doc:"All the live ones, listed or not."`
+	Alarms       []Note        `json:"alarms"`
+	Errors       []Note        `json:"errors" doc:"Failed observations."`
+	LastPass     *Pass         `json:"last_pass"`
+	Maintenance  []Maintenance `json:"maintenance"`
+}
+
+// Counts are GPUs by role: allocated = work + warm + spare + standby + unknown.
+type Counts struct {
+	Allocated int `json:"allocated_gpus"`
+	Work      int `json:"work_gpus"`
+	Warm      int `json:"warm_gpus"`
+	Spare     int `json:"spare_gpus"`
+	Standby   int `json:"standby_gpus"`
+	Unknown   int `json:"unknown_gpus"`
+	Pending   int `json:"pending_gpus" doc:"Asked of Slurm, and not held."`
+	Idle      int `json:"idle_gpus" doc:"At most 1% in a fresh sample, leased or not."`
+}
+
+// Slot is one slot and its holders.
+type Slot struct {
+	Name        pool.SlotName  `json:"name"`
+	State       pool.SlotState `json:"state"`
+	Nodes       int            `json:"nodes"`
+	GPUsPerNode int            `json:"gpus_per_node"`
+	Counts
+	Leases  []pool.Key `json:"leases"`
+	Current *Holder    `json:"current"`
+	Next    *Holder    `json:"next"`
+	GPUs    []GPU      `json:"gpus"`
+}
+
+// Holder is CURRENT or NEXT, as Slurm applied it.
+type Holder struct {
+	JobID      *pool.JobID     `json:"job_id"`
+	State      pool.JobState   `json:"state"`
+	Reason     *string         `json:"reason" doc:"Slurm's own word for why it is pending."`
+	TimeLimitS *int64          `json:"time_limit_s"`
+	EndsAt     Time            `json:"ends_at"`
+	Runtime    *pool.RuntimeID `json:"runtime"`
+	Native     bool            `json:"native_holder"`
+	Generation int             `json:"generation"`
+	JobName    string          `json:"job_name"`
+	Account    *string         `json:"account"`
+	Partition  *string         `json:"partition"`
+	QOS        *string         `json:"qos"`
+	Nodes      []string        `json:"nodes"`
+	GPUs       *int            `json:"gpus"`
+	CPUs       *int            `json:"cpus"`
+	MemMB      *int            `json:"mem_mb"`
+	StartedAt  Time            `json:"started_at"`
+	Drift      []string        `json:"drift" doc:"Config keys whose value differs in its runtime."`
+
+	Waiting        *Note  `json:"waiting" doc:"The reason in plain words."`
+	EstimatedStart Time   `json:"estimated_start"`
+	ExpectedGapS   *int64 `json:"expected_gap_s"`
+	GatheringAge   *bool  `json:"gathering_age"`
+}
+
+// GPU is the latest receipt of one held GPU. Unless it is fresh, its figures
+// are the last good ones, and its role and activity are unknown.
+type GPU struct {
+	Node           string         `json:"node"`
+	Index          int            `json:"index"`
+	UUID           *pool.UUID     `json:"uuid"`
+	JobID          pool.JobID     `json:"job_id"`
+	StepID         *pool.StepID   `json:"step_id"`
+	Role           pool.Role      `json:"role"`
+	Activity       pool.Activity  `json:"activity"`
+	RequestID      *pool.Key      `json:"request_id"`
+	UtilizationPct *int           `json:"utilization_pct"`
+	MemoryUsedMB   *int           `json:"memory_used_mb"`
+	SampledAt      Time           `json:"sampled_at"`
+	Fresh          bool           `json:"fresh"`
+	Lane           int            `json:"lane"`
+	Name           *string        `json:"name"`
+	Driver         *string        `json:"driver"`
+	MemoryTotalMB  *int           `json:"memory_total_mb"`
+	TemperatureC   *int           `json:"temperature_c"`
+	PowerW         *float64       `json:"power_w"`
+	EnergyJ        *float64       `json:"energy_j"`
+	Throttle       *uint64        `json:"throttle"`
+	ECCErrors      *int           `json:"ecc_errors"`
+	MIG            *bool          `json:"mig"`
+	XIDs           []int          `json:"xids,omitempty"`
+	Processes      []pool.Process `json:"processes,omitempty"`
+	Fault          *Note          `json:"fault" doc:"Keeps the GPU from new leases."`
+}
+
+// Pass is the receipt of one collector pass.
+type Pass struct {
+	At      Time    `json:"at"`
+	TookS   float64 `json:"took_s"`
+	Actions []Note  `json:"actions"`
+	Errors  []Note  `json:"errors"`
+}
+
+// Maintenance is a reservation ahead that keeps jobs from starting.
+type Maintenance struct {
+	Name  string `json:"name"`
+	Start Time   `json:"start"`
+	End   Time   `json:"end"`
+}
+
+// EventQuery selects events.
+type EventQuery struct {
+	Request pool.Key      `json:"request" doc:"A bare id includes its array's elements."`
+	Slot    pool.SlotName `json:"slot"`
+	Search  string        `json:"search"`
+	After   *int64        `json:"after" doc:"The oldest events later than this id. Without it, the newest."`
+	Before  int64         `json:"before"`
+	Limit   int           `json:"limit" doc:"Default 50, at most 1000."`
+	Wait    Duration      `json:"wait" doc:"With after: wait this long, at most 30s, for there to be one."`
+}
+
+// Events are in the order they happened.
+type Events struct {
+	Events []Event `json:"events"`
+}
+
+// Event is one line of the audit trail.
+type Event struct {
+	ID    int64  `json:"id"`
+	Time  Time   `json:"time"`
+	Actor string `json:"actor"`
+	Note
+}

@@ -1,0 +1,104 @@
+// Package cli is the commands, and the wiring behind them.
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	homeFlag       string
+	json           bool
+	connection     *api.Client // made on first use; see client
+}
+
+// Main runs one command line, program name first, and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C is not waited out
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	return a.execute(ctx, args)
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := a.root(filepath.Base(args[0]))
+	root.SetArgs(args[1:])
+	cmd, err := root.ExecuteContextC(ctx)
+	if at := slices.Index(args, "--json"); at >= 0 && !slices.Contains(args[:at], "--") {
+		a.json = true // a bad flag stops the parsing before --json is reached
+	}
+	return a.exit(cmd, err)
+}
+
+func (a *app) root(name string) *cobra.Command {
+	if name != "pool" {
+		name = "poolweb"
+	}
+	root := parent(name, "Hold GPUs on a Slurm cluster, and hand them from experiment to experiment",
+		"  pool up --demo\n  pool run --slot h100-32a --gpus 8 -- python train.py\n  pool status")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the pool's home `folder` (default $POOL_HOME, else ~/.poolweb)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+
+	group(root, "Ask for GPUs:")
+
+	group(root, "Look:")
+
+	group(root, "Run the pool:", a.adminCommand())
+
+	markRuns(root)
+	return root
+}
+
+func (a *app) adminCommand() *cobra.Command {
+	admin := parent("admin", "Operator procedures; each shows its plan, and acts only with --apply",
+		"  pool admin bootstrap --slot h100-32a\n  pool admin bootstrap --slot h100-32a --apply")
+	return admin
+}
+
+// group adds commands under one heading of the help; it may be called again for the same one.
+func group(root *cobra.Command, title string, commands ...*cobra.Command) {
+	if !root.ContainsGroup(title) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+	}
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// parent is a command that only has subcommands. An unknown one is a usage error.
+func parent(use, short, example string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Example: example, SuggestionsMinimumDistance: 2,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return usagef("there is no command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+			}
+			return usagef("there is no command %q", args[0])
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}
