@@ -5,9 +5,20 @@ package main
 import (
 	"os"
 
+	"github.com/poolweb/poolweb/agent/probe"
 	"github.com/poolweb/poolweb/internal/cli"
+	"github.com/poolweb/poolweb/internal/gpu"
 )
 
 func main() {
+	// A holder's steps and their children skip the command tree, to start sooner.
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case "probe":
+			os.Exit(probe.Main())
+		case gpu.HelperFlag:
+			os.Exit(gpu.HelperMain(os.Args[2:]))
+		}
+	}
 	os.Exit(cli.Main(os.Args))
 }

@@ -1,0 +1,227 @@
+//go:build cgo
+
+package gpu
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// HasCgo says whether this build can load the driver's libraries. One that
+// cannot is static; it reads GPUs through nvidia-smi alone, and has no keeper.
+const HasCgo = true
+
+// maxEvents bounds the XIDs taken in one reading, against a GPU that floods.
+const maxEvents = 256
+
+// library is a loaded NVML. Calling a function that it lacks kills the
+// process, so each call is guarded by has.
+type library struct {
+	nvml.Interface
+	symbols  map[string]bool
+	events   nvml.EventSet // nil if XIDs cannot be watched
+	watching map[nvml.Device]bool
+}
+
+func openNVML() (func() (Sample, error), error) {
+	l := &library{Interface: nvml.New(), symbols: map[string]bool{}, watching: map[nvml.Device]bool{}}
+	switch ret := l.Init(); ret {
+	case nvml.SUCCESS:
+	case nvml.ERROR_LIBRARY_NOT_FOUND:
+		return nil, nvmlFailed("libnvidia-ml.so.1 is not installed")
+	default:
+		return nil, nvmlFailed(l.describe(ret))
+	}
+	for _, name := range []string{"nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetUUID"} {
+		if !l.has(name) {
+			return nil, nvmlFailed("the library lacks " + name)
+		}
+	}
+	if l.has("nvmlEventSetCreate") && l.has("nvmlDeviceRegisterEvents") && l.has("nvmlEventSetWait_v2") {
+		if set, ret := l.EventSetCreate(); ret == nvml.SUCCESS {
+			l.events = set
+		}
+	}
+	return l.read, nil
+}
+
+func (l *library) has(symbol string) bool {
+	found, known := l.symbols[symbol]
+	if !known {
+		found = l.Extensions().LookupSymbol(symbol) == nil
+		l.symbols[symbol] = found
+	}
+	return found
+}
+
+func (l *library) describe(ret nvml.Return) string {
+	code := "code " + strconv.Itoa(int(ret))
+	if !l.has("nvmlErrorString") {
+		return code
+	}
+	return ret.Error() + " (" + code + ")"
+}
+
+func (l *library) read() (Sample, error) {
+	count, ret := l.DeviceGetCount()
+	if ret != nvml.SUCCESS {
+		return Sample{}, nvmlFailed(l.describe(ret))
+	}
+	sample, xids := Sample{Source: pool.ProbeNVML}, l.takeXIDs()
+	if l.has("nvmlSystemGetDriverVersion") {
+		sample.Driver, _ = l.SystemGetDriverVersion() // empty on failure
+	}
+	for index := range count {
+		handle, ret := l.DeviceGetHandleByIndex(index)
+		if ret == nvml.ERROR_NO_PERMISSION {
+			continue // counted, but another job's
+		}
+		reading := pool.Reading{Index: index}
+		if ret == nvml.SUCCESS {
+			l.watch(handle)
+			reading.XIDs = xids[handle]
+			ret = (&device{Device: handle, lib: l}).read(&reading)
+		}
+		if ret != nvml.SUCCESS {
+			sample.addLost(reading, l.describe(ret))
+			continue
+		}
+		sample.GPUs = append(sample.GPUs, reading)
+	}
+	if len(sample.GPUs) == 0 {
+		return Sample{}, nvmlFailed("it finds no GPU")
+	}
+	return sample, nil
+}
+
+func (l *library) watch(handle nvml.Device) {
+	if l.events != nil && !l.watching[handle] {
+		l.watching[handle] = handle.RegisterEvents(nvml.EventTypeXidCriticalError, l.events) == nvml.SUCCESS
+	}
+}
+
+// takeXIDs empties the event set, which queues what happened since the last reading.
+func (l *library) takeXIDs() map[nvml.Device][]int {
+	xids := map[nvml.Device][]int{}
+	for n := 0; l.events != nil && n < maxEvents; n++ {
+		event, ret := l.events.Wait(0)
+		if ret != nvml.SUCCESS {
+			break
+		}
+		if xid := int(event.EventData); event.EventType == nvml.EventTypeXidCriticalError && !slices.Contains(xids[event.Device], xid) {
+			xids[event.Device] = append(xids[event.Device], xid)
+		}
+	}
+	return xids
+}
+
+// device is one GPU during one reading.
+type device struct {
+	nvml.Device
+	lib  *library
+	lost bool
+}
+
+// get calls a getter if the library has it. A failed one gives zeros, which must not pass for a reading.
+func get[T any](d *device, symbol string, getter func() (T, nvml.Return)) (value T, ok bool) {
+	if d.lost || !d.lib.has(symbol) {
+		return value, false
+	}
+	value, ret := getter()
+	d.lost = ret == nvml.ERROR_GPU_IS_LOST
+	return value, ret == nvml.SUCCESS
+}
+
+// read fills in r, and fails only for a GPU that is lost or has no identity.
+func (d *device) read(r *pool.Reading) nvml.Return {
+	uuid, ret := d.GetUUID()
+	if ret != nvml.SUCCESS {
+		return ret
+	}
+	r.UUID = pool.UUID(uuid)
+	r.Name, _ = get(d, "nvmlDeviceGetName", d.GetName)
+	if use, ok := get(d, "nvmlDeviceGetUtilizationRates", d.GetUtilizationRates); ok {
+		r.UtilizationPct = new(int(use.Gpu))
+	}
+	d.readMemory(r)
+	d.readHealth(r)
+	if milliwatts, ok := get(d, "nvmlDeviceGetPowerUsage", d.GetPowerUsage); ok {
+		r.PowerW = new(float64(milliwatts) / 1000)
+	}
+	if millijoules, ok := get(d, "nvmlDeviceGetTotalEnergyConsumption", d.GetTotalEnergyConsumption); ok {
+		r.EnergyJ = new(float64(millijoules) / 1000)
+	}
+	d.readProcesses(r)
+	if d.lost {
+		return nvml.ERROR_GPU_IS_LOST
+	}
+	return nvml.SUCCESS
+}
+
+func (d *device) readMemory(r *pool.Reading) {
+	// The first version counts the driver's reserve as used. It is right only
+	// on a driver that has no second, whose nvidia-smi does the same.
+	const second = "nvmlDeviceGetMemoryInfo_v2"
+	if memory, ok := get(d, second, d.GetMemoryInfo_v2); ok {
+		r.MemoryUsedMB, r.MemoryTotalMB = mebibytes(memory.Used), mebibytes(memory.Total)
+	}
+	if d.lib.has(second) {
+		return
+	}
+	if memory, ok := get(d, "nvmlDeviceGetMemoryInfo", d.GetMemoryInfo); ok {
+		r.MemoryUsedMB, r.MemoryTotalMB = mebibytes(memory.Used), mebibytes(memory.Total)
+	}
+}
+
+//nolint:staticcheck // the deprecated getters are all that older drivers have
+func (d *device) readHealth(r *pool.Reading) {
+	if t, ok := get(d, "nvmlDeviceGetTemperature", func() (uint32, nvml.Return) { return d.GetTemperature(nvml.TEMPERATURE_GPU) }); ok {
+		r.TemperatureC = new(int(t))
+	} else if t, ok := get(d, "nvmlDeviceGetTemperatureV", d.GetTemperatureV().V1); ok {
+		r.TemperatureC = new(int(t.Temperature))
+	}
+	if bits, ok := get(d, "nvmlDeviceGetCurrentClocksEventReasons", d.GetCurrentClocksEventReasons); ok {
+		r.Throttle = &bits
+	} else if bits, ok := get(d, "nvmlDeviceGetCurrentClocksThrottleReasons", d.GetCurrentClocksThrottleReasons); ok {
+		r.Throttle = &bits
+	}
+	if errors, ok := get(d, "nvmlDeviceGetTotalEccErrors", func() (uint64, nvml.Return) {
+		return d.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
+	}); ok {
+		r.ECCErrors = new(int(errors))
+	}
+	if mode, ok := get(d, "nvmlDeviceGetMigMode", func() (int, nvml.Return) {
+		current, _, ret := d.GetMigMode()
+		return current, ret
+	}); ok {
+		r.MIG = new(mode == nvml.DEVICE_MIG_ENABLE)
+	}
+}
+
+func (d *device) readProcesses(r *pool.Reading) {
+	// The binding calls the newest version that the library has.
+	const base = "nvmlDeviceGetComputeRunningProcesses"
+	for _, symbol := range []string{base + "_v3", base + "_v2", base} {
+		if !d.lib.has(symbol) {
+			continue
+		}
+		processes, _ := get(d, symbol, d.GetComputeRunningProcesses) // none on failure
+		for _, p := range processes {
+			r.Processes = append(r.Processes, pool.Process{PID: int(p.Pid), MemoryMB: mebibytes(p.UsedGpuMemory)})
+		}
+		return
+	}
+}
+
+// mebibytes rounds up, as nvidia-smi does. All ones is NVML's "not available".
+func mebibytes(bytes uint64) *int {
+	if bytes == math.MaxUint64 {
+		return nil
+	}
+	return new(int((bytes + 1<<20 - 1) >> 20))
+}
