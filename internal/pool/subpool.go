@@ -1,6 +1,12 @@
 package pool
 
-// Subpool is a quota within the pool.
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Subpool is a quota within the pool. Step, Min and Max count GPUs.
 type Subpool struct {
 	Name        SubpoolName `json:"name"`
 	Description string      `json:"description,omitzero"`
@@ -9,4 +15,48 @@ type Subpool struct {
 	Step        int         `json:"step"`
 	Min         int         `json:"min"`
 	Max         int         `json:"max"`
+	// Bound subpools run only on their Nodes, where nobody else runs.
+	Bound bool      `json:"bound,omitzero"`
+	Nodes []NodeRef `json:"nodes,omitempty"` // sorted; their GPUs add up to Min
+}
+
+// Allows reports whether the subpool takes work of that type.
+func (s *Subpool) Allows(t JobType) bool { return slices.Contains(s.Types, t) }
+
+// GPUTypeIn is the GPU type of the slots that the subpool runs on. One made
+// before any slot had a gpu_type stays with the first slot's.
+func (s *Subpool) GPUTypeIn(cfg *Config) string {
+	if s.GPUType != "" {
+		return s.GPUType
+	}
+	var first SlotName
+	for name, slot := range cfg.Slots {
+		if slot.GPUType == "" {
+			return ""
+		}
+		if first == "" || name < first {
+			first = name
+		}
+	}
+	return cfg.Slots[first].GPUType
+}
+
+// NodeRef names a node by position, so that it survives a rollover to other hosts.
+type NodeRef struct {
+	Slot SlotName `json:"slot"`
+	Lane int      `json:"lane"`
+}
+
+// Compare orders nodes by slot, then lane.
+func (n NodeRef) Compare(o NodeRef) int {
+	return cmp.Or(cmp.Compare(n.Slot, o.Slot), cmp.Compare(n.Lane, o.Lane))
+}
+
+// Join lists names for a message.
+func Join[T ~string](names []T) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = string(name)
+	}
+	return strings.Join(parts, ", ")
 }

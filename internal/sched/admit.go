@@ -1,0 +1,134 @@
+package sched
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Admissible refuses a request that could never run as the pool is set up. It is
+// enough that one of the request's slots could take it.
+func Admissible(cfg *pool.Config, st *pool.State, spec *pool.Spec) error {
+	if len(spec.Slots) == 0 {
+		return pool.Invalid(pool.FieldMissing, pool.Args{Field: "slot"})
+	}
+	if len(cfg.JobTypes) > 0 && !slices.Contains(cfg.JobTypes, spec.Type) {
+		return pool.Invalid(pool.TypeNotInPool, pool.Args{Field: "type", Value: string(spec.Type), Want: pool.Join(cfg.JobTypes)})
+	}
+	if sub := st.Subpools[spec.Subpool]; sub != nil && !sub.Allows(spec.Type) {
+		return pool.Invalid(pool.TypeNotInSubpool, pool.Args{
+			Field: "type", Value: string(spec.Type), Subpool: sub.Name, Want: pool.Join(sub.Types),
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Resources)) {
+		if _, declared := cfg.Resources[name]; !declared && !name.PerLane() {
+			return pool.Invalid(pool.UnknownResource, pool.Args{Field: "resource", Value: string(name)})
+		}
+	}
+	snap := Snapshot{Resources: cfg.Resources, Subpools: subpoolsOf(cfg, st)}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Slots)) {
+		slot := cfg.Slots[name]
+		snap.Slots = append(snap.Slots, Slot{
+			Name: name, GPUType: slot.GPUType, GPUsPerNode: slot.GPUsPerNode,
+			Capacity: capacityOf(slot, st.Slots[name]), Nodes: make([]Node, slot.Nodes),
+		})
+	}
+	p := newPass(&snap, Options{})
+	var refusals []*pool.Note
+	for _, name := range spec.Slots {
+		_, never := p.shape(name, spec, p.counted(spec.Resources))
+		if never != nil && never.Code == pool.UnknownSlot {
+			return pool.Invalid(never.Code, never.Args)
+		}
+		refusals = append(refusals, never)
+	}
+	if slices.Contains(refusals, nil) {
+		return nil
+	}
+	return pool.Invalid(refusals[0].Code, refusals[0].Args)
+}
+
+// exceeds says which fixed limit the option is beyond; nil if none.
+func (o *option) exceeds(spec *pool.Spec) *pool.Note {
+	s := o.slot
+	args := pool.Args{Field: "subpool", Slot: s.Name, Subpool: spec.Subpool}
+	refuse := func(code pool.Code, count, limit int) *pool.Note {
+		args.Count, args.Limit = count, limit
+		return &pool.Note{Code: code, Args: args}
+	}
+	if o.account.gpuType != s.GPUType {
+		args.Value, args.Want = s.GPUType, o.account.gpuType
+		return refuse(pool.WrongGPUType, 0, 0)
+	}
+	// A node's CPUs and memory may be unknown until a holder has measured them.
+	known := s.node
+	if known.cpus == 0 {
+		known.cpus = o.needs[0].cpus
+	}
+	if known.mem == 0 {
+		known.mem = o.needs[0].mem
+	}
+	if name, has, wants := known.lacks(o.needs[0]); name != "" {
+		args.Field, args.Value = strings.TrimSuffix(string(name), "_mb"), string(name)
+		return refuse(pool.LargerThanNode, wants, has)
+	}
+	for _, c := range o.claims {
+		switch {
+		case c.count <= c.limit:
+		case c.why.Code == pool.WaitQuota:
+			return refuse(pool.LargerThanQuota, c.count, c.limit)
+		case c.why.Code == pool.WaitUnreserved:
+			return refuse(pool.LargerThanShare, c.count, c.limit)
+		default:
+			args.Field, args.Value = "resource", c.why.Value
+			return refuse(pool.LargerThanResource, c.count, c.limit)
+		}
+	}
+	allowed := 0
+	for lane := range s.nodes {
+		if s.nodes[lane].owner == o.binding {
+			allowed++
+		}
+	}
+	if allowed < len(o.needs) {
+		return refuse(pool.LargerThanBinding, len(o.needs), allowed)
+	}
+	return nil
+}
+
+func sizeField(size pool.Size, s *slot) string {
+	switch {
+	case size.GPUs > 0:
+		return "gpus"
+	case size.GPUsPerNode > s.GPUsPerNode:
+		return "gpus_per_node"
+	default:
+		return "nodes"
+	}
+}
+
+func (p *pass) slotNames() string {
+	names := make([]pool.SlotName, len(p.Slots))
+	for i := range names {
+		names[i] = p.Slots[i].Name
+	}
+	return pool.Join(names)
+}
+
+// MayRenew refuses to let a backfilled lease expire at until if it could then
+// outlast the reservation that it was fitted in before.
+func MayRenew(_ *pool.Config, st *pool.State, now time.Time, r *pool.Request, until time.Time) error {
+	head := st.Requests[r.BackfillFor]
+	latest := r.BackfillUntil.Add(-afterBudget(r))
+	if r.BackfillUntil.IsZero() || head == nil || head.State != pool.Queued ||
+		!until.After(latest) || !until.After(now.Add(r.Left(now))) {
+		return nil
+	}
+	return pool.Refused(pool.RenewPastHead, pool.Args{
+		Field: "minutes", Request: r.Key, Other: head.Key, At: r.BackfillUntil,
+		Count: int(max(latest.Sub(now), 0) / time.Minute),
+	})
+}

@@ -1,0 +1,142 @@
+package sched
+
+import (
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// launchMargin is how long work may need to start and be ready for a signal.
+const launchMargin = 10 * time.Second
+
+// pass is the working state of one decision. Its times are durations from now.
+type pass struct {
+	*Snapshot
+	options Options
+	plan    Plan
+	trace   pool.Trace
+
+	slots    []slot
+	accounts []account
+	counters map[pool.Resource]*counter
+	tenants  []tenant
+	arrays   map[pool.RequestID]int // elements that hold a lease or are in line for one
+	classes  map[classKey]*class
+	waiters  []waiter
+	scratch  []int
+	traced   map[*waiter]int // index in trace.Entries
+}
+
+// slot is a Slot with the room on its nodes.
+type slot struct {
+	*Slot
+	node    amount // what each node has
+	nodes   []node
+	free    int       // GPUs; never less than the nodes' sum
+	shared  *account  // the share of requests that name no subpool
+	tenants []*tenant // those placed here
+	heads   []*pool.Subpool
+}
+
+// node is the room on one node, in each view.
+type node struct {
+	idle  GPUSet
+	owner *pool.Subpool // that it is bound to
+	whole amount        // healthy, whoever has it
+	free  amount        // now
+	soon  amount        // once what is draining has gone
+	later amount        // a working figure, for what-ifs
+
+	head  *reservation
+	spare amount // what the head will leave over
+}
+
+// reservation is the promise to a waiting request that nobody delays it past at.
+type reservation struct {
+	holder pool.Key
+	at     time.Duration
+}
+
+func newPass(snap *Snapshot, options Options) *pass {
+	p := &pass{
+		Snapshot: snap, options: options, slots: make([]slot, len(snap.Slots)),
+		arrays: map[pool.RequestID]int{}, classes: map[classKey]*class{},
+	}
+	for i := range snap.Slots {
+		p.slots[i] = newSlot(&snap.Slots[i])
+	}
+	p.openAccounts()
+	p.seatTenants()
+	for i := range p.slots {
+		s := &p.slots[i]
+		for lane := range s.nodes {
+			n := &s.nodes[lane]
+			n.free.gpus = n.idle.count()
+			s.free += n.free.gpus
+		}
+	}
+	return p
+}
+
+func newSlot(from *Slot) slot {
+	s := slot{Slot: from, node: amountOf(from.GPUsPerNode, from.Capacity), nodes: make([]node, len(from.Nodes))}
+	for lane := range from.Nodes {
+		n, health := &s.nodes[lane], &from.Nodes[lane]
+		usable := s.usable(lane)
+		n.whole = s.node
+		n.whole.gpus = usable.count()
+		n.idle, n.free, n.soon = usable&^health.Clearing, n.whole, n.whole
+	}
+	return s
+}
+
+// usable is the GPUs of a node that can be counted on.
+func (s *slot) usable(lane int) GPUSet {
+	if s.Nodes[lane].Unread {
+		return 0
+	}
+	return firstGPUs(s.GPUsPerNode) &^ s.Nodes[lane].Faulty
+}
+
+func (p *pass) slot(name pool.SlotName) *slot {
+	for i := range p.slots {
+		if p.slots[i].Name == name {
+			return &p.slots[i]
+		}
+	}
+	return nil
+}
+
+// closed says why the slot takes no work with that drain now; nil if it does.
+func (p *pass) closed(s *slot, drain time.Duration) *pool.Note {
+	if !s.Closed.IsZero() {
+		return &s.Closed
+	}
+	if s.RolloverAt.IsZero() || s.RolloverAt.Sub(p.Now) >= launchMargin+max(drain-s.DrainBefore, 0) {
+		return nil
+	}
+	return &pool.Note{Code: pool.WaitRollover, Args: pool.Args{Slot: s.Name}}
+}
+
+func (p *pass) wakeAt(t time.Time) {
+	if p.plan.Wake.IsZero() || t.Before(p.plan.Wake) {
+		p.plan.Wake = t
+	}
+}
+
+// Span is the longest that r would keep GPUs from now on: its budget, the pauses
+// between its retries, and then its drain and hold.
+func Span(r *pool.Request, now time.Time) time.Duration {
+	span := r.Left(now) + afterBudget(r)
+	if r.State == pool.Held && !r.HeldUntil.IsZero() {
+		span = r.HeldUntil.Sub(now)
+	}
+	if !r.Spec.Deadline.IsZero() {
+		span = min(span, r.Spec.Deadline.Sub(now))
+	}
+	return max(span, 0)
+}
+
+func afterBudget(r *pool.Request) time.Duration {
+	return r.Spec.Drain.Length() + r.Spec.Hold + r.PausesLeft()
+}

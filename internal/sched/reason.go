@@ -1,0 +1,141 @@
+package sched
+
+import (
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Verdicts change with every grant, so few requests carry them, and few each.
+const (
+	maxVerdicts     = 32
+	maxWithVerdicts = 8
+)
+
+// giveReasons runs after every decision, so that the next pass, which starts
+// from where this one ended, finds the same reasons and writes nothing.
+func (p *pass) giveReasons() {
+	detailed := 0
+	var reason pool.Reason
+	for i := range p.waiters {
+		w := &p.waiters[i]
+		r := w.request
+		if w.outcome == granted ||
+			p.options.Quiet && p.options.Trace == nil && (w.outcome == preempting) == (r.Reason.Code == pool.WaitPreempting) {
+			continue
+		}
+		reason = pool.Reason{}
+		p.reasonOf(w, &reason.Note)
+		if reason.Code == pool.WaitForNodes || reason.Code == pool.WaitUnusable && detailed < maxWithVerdicts {
+			reason.Nodes = p.verdicts(w)
+			detailed++
+		}
+		if !sameNote(&reason.Note, &r.Reason.Note) || !slices.Equal(reason.Nodes, r.Reason.Nodes) {
+			if p.plan.Reasons == nil && r.Reason.Code == pool.WaitingForScheduler {
+				p.plan.Reasons = make([]Wait, 0, len(p.waiters)-i) // a new array comes whole
+			}
+			p.plan.Reasons = append(p.plan.Reasons, Wait{r.Key, reason})
+		}
+		p.traceWait(w, &reason.Note)
+	}
+}
+
+// sameNote compares instants, since a stored time comes back in another form.
+func sameNote(a, b *pool.Note) bool {
+	if a.At.IsZero() {
+		return *a == *b
+	}
+	other := *b
+	other.At = a.At
+	return a.At.Equal(b.At) && *a == other
+}
+
+func (p *pass) reasonOf(w *waiter, note *pool.Note) {
+	spec := w.request.Spec
+	switch w.outcome {
+	case blocked:
+		*note = w.request.Blocked
+	case early:
+		note.Code, note.At = pool.WaitBegin, spec.Begin
+	case late:
+		note.Code, note.At, note.Duration = pool.WaitDeadline, spec.Deadline, spec.Drain.Length()
+	case arrayFull:
+		note.Code, note.Limit = pool.WaitArrayLimit, spec.Array.Limit
+	case barred:
+		*note = *w.class.barred
+	case preempting:
+		note.Code, note.Slot = pool.WaitPreempting, w.claimed.Name
+	case ripening:
+		note.Code, note.Slot, note.At = pool.WaitMinRuntime, w.claimed.Name, p.Now.Add(w.ripe)
+	case clearing:
+		note.Code, note.Slot = pool.WaitClearing, w.claimed.Name
+	case untried, granted, passedOver, heading:
+		w.inLine(note)
+	}
+}
+
+// inLine gives the reason of a request that competes for room. A limit is named
+// once the requests ahead would use it up, which holds still as leases come and go.
+func (w *waiter) inLine(note *pool.Note) {
+	note.Code = pool.WaitUnusable
+	for i := range w.class.options {
+		o := &w.class.options[i]
+		if !o.possible {
+			continue
+		}
+		note.Code = pool.WaitBehind
+		for _, c := range o.claims {
+			if c.inLine += c.count; note.Code == pool.WaitBehind && c.used+c.inLine > c.limit {
+				*note = c.why
+			}
+		}
+		break
+	}
+	if w.outcome == heading {
+		*note = pool.Note{Code: pool.WaitForNodes}
+	}
+}
+
+// verdicts says why each node of a request's slots does not fit it.
+func (p *pass) verdicts(w *waiter) []pool.NodeVerdict {
+	var out []pool.NodeVerdict
+	for i := range w.class.options {
+		o := &w.class.options[i]
+		for lane := 0; lane < len(o.slot.nodes) && len(out) < maxVerdicts; lane++ {
+			if note := o.verdict(lane, w); note.Code != pool.TraceNodeFits {
+				out = append(out, pool.NodeVerdict{Lane: lane, Note: note})
+			}
+		}
+	}
+	return out
+}
+
+func (o *option) verdict(lane int, w *waiter) pool.Note {
+	s := o.slot
+	n, health, need := &s.nodes[lane], &s.Nodes[lane], o.needs[len(o.needs)-1]
+	note := pool.Note{Code: pool.TraceNodeFits, Args: pool.Args{Slot: s.Name, Node: health.Name}}
+	if need != o.needs[0] && n.free.covers(need) && !o.fits(view{when: present}) {
+		need = o.needs[0] // it is room for the larger lanes that is lacking
+	}
+	name, has, wants := n.free.lacks(need)
+	switch {
+	case n.owner != o.binding && n.owner != nil:
+		note.Code, note.Subpool = pool.NodeBoundElsewhere, n.owner.Name
+	case n.owner != o.binding:
+		note.Code, note.Subpool = pool.NodeNotBound, o.binding.Name
+	case health.Unread:
+		note.Code = pool.NodeNoSample
+	case n.whole.gpus < need.gpus:
+		note.Code, note.Count, note.Limit = pool.NodeGPUUnhealthy, n.whole.gpus, need.gpus
+		if health.Fault != nil {
+			note.GPU, note.Value = health.Fault.GPU, string(health.Fault.Code)
+		}
+	case n.free.gpus < need.gpus:
+		note.Code, note.Count, note.Limit = pool.NodeGPUsBusy, max(n.free.gpus, 0), need.gpus
+	case name != "":
+		note.Code, note.Value, note.Count, note.Limit = pool.NodeShortOf, string(name), has, wants
+	case n.head != nil && n.head.holder != w.request.Key && !n.room(view{present, w.span}).covers(need):
+		note.Code, note.Other = pool.NodeReserved, n.head.holder
+	}
+	return note
+}

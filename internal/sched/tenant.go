@@ -1,0 +1,139 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// tenant is a lease, or room that this pass has given away.
+type tenant struct {
+	request  *pool.Request
+	account  *account
+	seats    []seat
+	gpus     int
+	end      time.Duration
+	leaving  bool          // its room is counted in soon
+	borrower bool          // above its account's minimum, so it may be preempted
+	ripe     time.Duration // when it has had its minimum run time
+}
+
+// seat is an amount on one node.
+type seat struct {
+	lane int
+	amount
+}
+
+func (p *pass) seatTenants() {
+	p.tenants = make([]tenant, len(p.Leases))
+	seats := make([]seat, 0, len(p.Leases))
+	for i, r := range p.Leases {
+		t, s := &p.tenants[i], p.slot(r.Placement.Slot)
+		*t = tenant{request: r, gpus: r.Placement.GPUs(), leaving: leaving(r), account: p.account(r.Spec.Subpool)}
+		if !t.leaving {
+			t.end = Span(r, p.Now)
+		}
+		if s != nil {
+			first := len(seats)
+			seats = s.seat(t, seats)
+			t.seats, t.account = seats[first:], cmp.Or(t.account, s.shared)
+		}
+		p.charge(t)
+	}
+	if len(p.Subpools) > 0 {
+		p.markBorrowers()
+	}
+}
+
+// leaving reports whether a lease has been told to give its GPUs back.
+func leaving(r *pool.Request) bool { return r.Halt != nil && r.Halt.Then != pool.Starting }
+
+// seat takes a lease's room from its nodes, and appends what will come back when it ends.
+func (s *slot) seat(t *tenant, seats []seat) []seat {
+	s.tenants = append(s.tenants, t)
+	for _, share := range t.request.Placement.Lanes {
+		if share.Lane >= len(s.nodes) {
+			continue // the holder is smaller than the one it was granted on
+		}
+		n, held := &s.nodes[share.Lane], setOf(share.GPUs)
+		taken := amountOf((held & s.usable(share.Lane)).count(), share.Resources)
+		n.idle &^= held
+		n.free = n.free.minus(taken)
+		if !t.leaving {
+			n.soon = n.soon.minus(taken)
+		}
+		seats = append(seats, seat{share.Lane, taken})
+	}
+	return seats
+}
+
+// charge counts a lease against every limit that it is under.
+func (p *pass) charge(t *tenant) {
+	r := t.request
+	if r.Key.Element {
+		p.arrays[r.Key.ID]++
+	}
+	for _, c := range p.counted(r.Spec.Resources) {
+		c.take(c.count, t.end)
+	}
+	if t.account == nil {
+		return
+	}
+	if !t.leaving {
+		t.account.staying += t.gpus
+	}
+	if p.capped(t.account, r.Spec.Type) {
+		t.account.ceiling.take(t.gpus, t.end)
+	}
+}
+
+// markBorrowers fills each minimum with its leases, oldest first. Those that do
+// not fit in it are borrowers. Since a victim never fits in what its subpool has
+// left, it cannot preempt in turn.
+func (p *pass) markBorrowers() {
+	var over []*tenant
+	for i := range p.tenants {
+		if t := &p.tenants[i]; !t.leaving && t.account != nil && t.account.staying > t.account.min {
+			over = append(over, t)
+		}
+	}
+	if len(over) == 0 {
+		return
+	}
+	slices.SortFunc(over, oldestFirst)
+	filled := map[*account]int{}
+	for _, t := range over {
+		if t.request.Spec.Type == pool.Development {
+			filled[t.account] += t.gpus
+		}
+	}
+	for _, t := range over {
+		switch {
+		case t.request.Spec.Type == pool.Development:
+		case filled[t.account]+t.gpus <= t.account.min:
+			filled[t.account] += t.gpus
+		default:
+			t.borrower, t.ripe = true, max(t.request.GrantedAt.Add(p.MinRuntime).Sub(p.Now), 0)
+		}
+	}
+}
+
+func oldestFirst(a, b *tenant) int {
+	if c := a.request.GrantedAt.Compare(b.request.GrantedAt); c != 0 {
+		return c
+	}
+	return Order(a.request, b.request)
+}
+
+// Borrowers lists the leases that are above their minimum, and so may be preempted.
+func Borrowers(snap Snapshot) []*pool.Request {
+	var out []*pool.Request
+	for _, t := range newPass(&snap, Options{}).tenants {
+		if t.borrower {
+			out = append(out, t.request)
+		}
+	}
+	return out
+}

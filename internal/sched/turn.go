@@ -1,0 +1,181 @@
+package sched
+
+import (
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// waiter is one queued request in this pass.
+type waiter struct {
+	request *pool.Request
+	class   *class
+	span    time.Duration
+	outcome outcome
+	claimed *slot         // where room is kept for it
+	ripe    time.Duration // when its victims may be preempted
+}
+
+// outcome is how far a request got.
+type outcome uint8
+
+const (
+	untried outcome = iota
+	granted
+	blocked // by a dependency
+	early
+	late
+	arrayFull
+	barred
+	passedOver
+	heading
+	preempting
+	ripening
+	clearing
+)
+
+// gate sets aside the requests that could not start even on an empty pool.
+func (p *pass) gate() {
+	p.waiters = make([]waiter, len(p.Queue))
+	var last *waiter
+	for i, r := range p.Queue {
+		w, spec := &p.waiters[i], r.Spec
+		w.request = r
+		switch {
+		case r.Blocked.Code != "":
+			w.outcome = blocked
+		case spec.Begin.After(p.Now):
+			w.outcome = early
+			p.wakeAt(spec.Begin)
+		case !spec.Deadline.IsZero() && spec.Deadline.Sub(p.Now) <= spec.Drain.Length():
+			w.outcome = late
+		case !p.joinArray(r):
+			w.outcome = arrayFull
+		default:
+			if last != nil && last.request.Spec == spec {
+				w.class = last.class
+			} else {
+				w.class = p.classOf(spec)
+			}
+			if last, w.span = w, max(Span(r, p.Now), 1); len(w.class.options) == 0 {
+				w.outcome = barred
+			}
+		}
+	}
+}
+
+// joinArray counts elements that are in line as well as those that run, so that
+// the reason of the thousands behind them does not flicker as each one ends.
+func (p *pass) joinArray(r *pool.Request) bool {
+	if array := r.Spec.Array; array == nil || array.Limit == 0 {
+		return true
+	} else if p.arrays[r.Key.ID] >= array.Limit {
+		return false
+	}
+	p.arrays[r.Key.ID]++
+	return true
+}
+
+func (p *pass) takeTurns() {
+	if len(p.Subpools) > 0 {
+		for _, turn := range []pool.Code{pool.TraceClaim, pool.TraceGuaranteed, pool.TraceInOrder} {
+			for i := range p.waiters {
+				if w := &p.waiters[i]; w.outcome == untried && inTurn(turn, w.request) {
+					p.tryGuaranteed(w, turn, i)
+				}
+			}
+		}
+	}
+	for i := range p.waiters {
+		if w := &p.waiters[i]; w.outcome == untried {
+			p.trySpare(w, i)
+		}
+	}
+}
+
+func inTurn(turn pool.Code, r *pool.Request) bool {
+	if turn == pool.TraceClaim {
+		return r.Reason.Code == pool.WaitPreempting
+	}
+	return (r.Spec.Subpool != "") == (turn == pool.TraceGuaranteed)
+}
+
+// tryGuaranteed serves a request that its minimum covers, and leaves any other untried.
+func (p *pass) tryGuaranteed(w *waiter, turn pool.Code, position int) {
+	var covered []*option
+	for i := range w.class.options {
+		if o := &w.class.options[i]; o.possible && o.account.covers(o.gpus) {
+			covered = append(covered, o)
+		}
+	}
+	if len(covered) == 0 {
+		for i := range w.class.options {
+			// A subpool's request that only borrowing could serve must not idle its minimum.
+			o := &w.class.options[i]
+			if a := o.account; turn != pool.TraceClaim && o.possible && (a.subpool == nil || o.gpus <= a.min) {
+				a.full = true
+			}
+		}
+		return
+	}
+	p.tracePick(w, turn, position)
+	if p.start(w) || p.reclaim(w, covered) {
+		return
+	}
+	p.reserve(w, covered)
+	if o := covered[0]; o.admitted(w.span) {
+		o.account.awaited += o.gpus
+	}
+}
+
+func (p *pass) trySpare(w *waiter, position int) {
+	c := w.class
+	if c.failedAfter == len(p.plan.Grants) && w.span >= c.failedSpan && !p.options.noCache {
+		w.outcome = passedOver
+		p.traceCached(w, position)
+		return
+	}
+	p.tracePick(w, pool.TraceInOrder, position)
+	if p.start(w) {
+		return
+	}
+	if !p.reserve(w, nil) {
+		c.failedFor, c.failedSpan, c.failedAfter = w.request.Key, w.span, len(p.plan.Grants)
+	}
+}
+
+// start grants a request if it fits now: on the first slot where it takes
+// nothing reserved, and failing that as backfill.
+func (p *pass) start(w *waiter) bool {
+	for _, end := range [...]time.Duration{0, w.span} {
+		for i := range w.class.options {
+			o := &w.class.options[i]
+			if !o.possible || !o.admitted(w.span) {
+				continue
+			}
+			if seats := p.allocate(o, view{present, end}); seats != nil {
+				p.grant(w, o, seats)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *pass) grant(w *waiter, o *option, seats []seat) {
+	g := Grant{Request: w.request.Key, Placement: pool.Placement{Slot: o.slot.Name, Lanes: make([]pool.Share, len(seats))}}
+	for i, seat := range seats {
+		n := &o.slot.nodes[seat.lane]
+		gpus := n.idle.lowest(seat.gpus)
+		n.idle &^= setOf(gpus)
+		n.free = n.free.minus(seat.amount)
+		g.Placement.Lanes[i] = pool.Share{Lane: seat.lane, GPUs: gpus, Resources: seat.resources()}
+	}
+	o.slot.free -= o.gpus
+	if head := o.occupy(seats, w.span); head != nil {
+		g.BackfillUntil, g.BackfillFor = p.Now.Add(head.at), head.holder
+	}
+	w.outcome = granted
+	p.plan.Grants = append(p.plan.Grants, g)
+	p.traceGrant(w, o, &g)
+}
