@@ -124,19 +124,18 @@ func (p *pass) wakeAt(t time.Time) {
 	}
 }
 
-// Span is the longest that r would keep GPUs from now on: its budget, the pauses
-// between its retries, and then its drain and hold.
+// Span is the longest that r would keep GPUs from now on. Its retries and its
+// hold are spent from its budget; its launches and its last drain are not.
 func Span(r *pool.Request, now time.Time) time.Duration {
-	span := r.Left(now) + afterBudget(r)
-	if r.State == pool.Held && !r.HeldUntil.IsZero() {
-		span = r.HeldUntil.Sub(now)
+	span := r.Left(now) + r.Spec.Drain.Length()
+	switch {
+	case r.State == pool.Queued:
+		span += time.Duration(1+r.Spec.Retries) * launchMargin
+	case !r.HeldUntil.IsZero():
+		span = min(span, r.HeldUntil.Sub(now))
 	}
 	if !r.Spec.Deadline.IsZero() {
 		span = min(span, r.Spec.Deadline.Sub(now))
 	}
 	return max(span, 0)
-}
-
-func afterBudget(r *pool.Request) time.Duration {
-	return r.Spec.Drain.Length() + r.Spec.Hold + r.PausesLeft()
 }

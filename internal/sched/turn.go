@@ -47,7 +47,7 @@ func (p *pass) gate() {
 		case spec.Begin.After(p.Now):
 			w.outcome = early
 			p.wakeAt(spec.Begin)
-		case !spec.Deadline.IsZero() && spec.Deadline.Sub(p.Now) <= spec.Drain.Length():
+		case r.PastDeadline(p.Now):
 			w.outcome = late
 		case !p.joinArray(r):
 			w.outcome = arrayFull
