@@ -126,7 +126,8 @@ type Job struct {
 	CPUs         int           `json:"cpus,omitzero"`
 	MemMB        int           `json:"mem_mb,omitzero"`
 	Nodes        []string      `json:"nodes,omitempty"` // empty if it never started
-	Excluded     []string      `json:"excluded,omitempty"`
+	// Excluded takes a query of its own on Slurm, so only Cluster.Job sets it, on a pending job.
+	Excluded []string `json:"excluded,omitempty"`
 	// CancelledByOther is known only from accounting, so only Cluster.Job sets it.
 	CancelledByOther bool `json:"cancelled_by_other,omitzero"`
 }
@@ -138,7 +139,7 @@ type JobSpec struct {
 	Token Token
 	Destination
 	Nodes, GPUsPerNode        int
-	CPUsPerNode, MemPerNodeMB int
+	CPUsPerNode, MemPerNodeMB int // zero: Submit asks for the GPUs' share of the node
 	GPUType, Constraint       string
 	TimeLimit                 time.Duration
 	AfterAny                  JobID
@@ -147,7 +148,7 @@ type JobSpec struct {
 	Exclude                   []string
 	ExtraArgs                 []string
 	Command                   []string // the batch script executes this
-	Dir, LogFile              string
+	Dir, LogFile              string   // plain paths: a % is not a pattern
 }
 
 // Submission is an acknowledged submission.
