@@ -1,0 +1,142 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// qosLimits is one QOS's limits on each user; zero is none.
+type qosLimits struct {
+	gpus          int
+	wall          time.Duration
+	overPartition bool // it counts before the partition's own QOS
+}
+
+// Limits reads the partition, its QOS and the job's. It fails rather than call a limit that it cannot read absent.
+func (c *Cluster) Limits(ctx context.Context, where pool.Destination) (pool.Limits, error) {
+	config, err := c.read(ctx, "scontrol", "--local", "show", "config")
+	if err != nil {
+		return pool.Limits{}, err
+	}
+	partitions, err := c.partitions(ctx, where.Partition)
+	if err != nil {
+		return pool.Limits{}, err
+	}
+	limits := parseConfig(config)
+	for _, p := range partitions {
+		limits.MaxWall = lowest(limits.MaxWall, parseLimit(p["MaxTime"]))
+	}
+	if !limits.Accounting {
+		return limits, nil
+	}
+	if where.QOS == "" {
+		if where.QOS, err = c.defaultQOS(ctx, where.Account); err != nil {
+			return pool.Limits{}, err
+		}
+	}
+	first, err := c.qos(ctx, partitions[0]["QoS"])
+	if err != nil {
+		return pool.Limits{}, err
+	}
+	second, err := c.qos(ctx, where.QOS)
+	if err != nil {
+		return pool.Limits{}, err
+	}
+	if second.overPartition {
+		first, second = second, first
+	}
+	limits.GPUCeiling = cmp.Or(first.gpus, second.gpus)
+	limits.MaxWall = lowest(limits.MaxWall, cmp.Or(first.wall, second.wall))
+	return limits, nil
+}
+
+func parseConfig(out string) pool.Limits {
+	var limits pool.Limits
+	for line := range strings.Lines(out) {
+		key, value, _ := strings.Cut(line, "=")
+		switch value = strings.TrimSpace(value); strings.TrimSpace(key) {
+		case "AccountingStorageType":
+			limits.Accounting = strings.HasSuffix(value, "slurmdbd")
+		case "AccountingStorageEnforce":
+			limits.Enforced = slices.Contains(list(value), "limits") || slices.Contains(list(value), "safe")
+		}
+	}
+	return limits
+}
+
+// defaultQOS is the one that a job gets when it names none; empty if that cannot be told.
+func (c *Cluster) defaultQOS(ctx context.Context, account string) (string, error) {
+	out, err := c.read(ctx, "sacctmgr", "--noheader", "--parsable2", "show", "user", "name="+c.userName(), "withassoc",
+		"format=DefaultAccount,Account,DefaultQOS,QOS")
+	for line := range strings.Lines(out) {
+		row := strings.Split(strings.TrimSpace(line), "|")
+		if len(row) != 4 || row[1] != cmp.Or(account, row[0]) {
+			continue
+		}
+		switch allowed := list(row[3]); {
+		case row[2] != "":
+			return row[2], nil
+		case len(allowed) == 1:
+			return allowed[0], nil
+		case slices.Contains(allowed, "normal"):
+			return "normal", nil
+		}
+	}
+	return "", err
+}
+
+// userName falls back on the environment, since a static binary cannot ask a directory service.
+func (c *Cluster) userName() string {
+	if u, err := user.LookupId(strconv.Itoa(c.uid)); err == nil {
+		return u.Username
+	}
+	return lookup(c.env, "USER")
+}
+
+// qos asks slurmdbd, and while that is down the controller, which shows the
+// per-user limit only once someone has a job in the QOS.
+func (c *Cluster) qos(ctx context.Context, name string) (qosLimits, error) {
+	if name == "" {
+		return qosLimits{}, nil
+	}
+	out, err := c.read(ctx, "sacctmgr", "--noheader", "--parsable2", "show", "qos", "name="+name, "format=Name,MaxTRESPU,MaxWall,Flags")
+	if err != nil {
+		out, _ = c.read(ctx, "scontrol", "--local", "show", "assoc_mgr", "flags=qos", "qos="+name) // the first failure is the cause
+		if limits, found := parseCachedQOS(out); found {
+			return limits, nil
+		}
+		return qosLimits{}, err
+	}
+	if limits, found := parseQOS(out, name); found {
+		return limits, nil
+	}
+	return qosLimits{}, failure(pool.ClusterRefused, "sacctmgr", "there is no QOS "+name)
+}
+
+func parseQOS(out, name string) (qosLimits, bool) {
+	for line := range strings.Lines(out) {
+		if row := strings.Split(strings.TrimSpace(line), "|"); len(row) == 4 && strings.EqualFold(row[0], name) {
+			return qosLimits{parseTRES(row[1]).gpus, max(parseLimit(row[2]), 0), slices.Contains(list(row[3]), "OverPartQOS")}, true
+		}
+	}
+	return qosLimits{}, false
+}
+
+func parseCachedQOS(out string) (limits qosLimits, found bool) {
+	for word := range strings.FieldsSeq(out) {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "MaxWallPJ":
+			limits.wall = max(parseLimit(value), 0)
+		case "MaxTRESPU":
+			limits.gpus, found = parseTRES(value).gpus, true
+		}
+	}
+	return limits, found
+}

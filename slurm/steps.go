@@ -1,0 +1,147 @@
+package slurm
+
+import (
+	"bytes"
+	"context"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/proc"
+)
+
+// Steps leaves out Slurm's own batch and extern steps.
+func (c *Cluster) Steps(ctx context.Context, job pool.JobID) ([]pool.StepInfo, error) {
+	if !isID(job) {
+		return nil, badID("squeue", job)
+	}
+	rows, err := c.queue(ctx, "StepID,StepName", "--steps", "--jobs="+string(job))
+	if refusedWith(err, "Invalid job id") {
+		return nil, nil
+	}
+	return parseSteps(rows, job), err
+}
+
+func parseSteps(rows [][]string, job pool.JobID) []pool.StepInfo {
+	var steps []pool.StepInfo
+	for _, row := range rows {
+		if id, ours := strings.CutPrefix(row[0], string(job)+"."); ours && isID(id) {
+			steps = append(steps, pool.StepInfo{ID: pool.StepID(id), Name: row[1]})
+		}
+	}
+	return steps
+}
+
+// KillStep sends KILL, with no TERM before it.
+func (c *Cluster) KillStep(ctx context.Context, job pool.JobID, step pool.StepID) error {
+	id := string(job) + "." + string(step)
+	if !isID(job) || !isID(step) {
+		return badID("scancel", id)
+	}
+	return c.cancel(ctx, id)
+}
+
+// step is one srun.
+type step struct {
+	proc.Outbox
+	kill context.CancelFunc
+}
+
+func (s *step) Kill() { s.kill() }
+
+// killPatience is how long srun may take to see its killed tasks go; it gives up by itself after 32 s.
+const killPatience = 40 * time.Second
+
+// StartStep works the same inside the job and outside it.
+func (c *Cluster) StartStep(spec pool.StepSpec, deliver func(pool.StepEvent)) (pool.Step, error) {
+	args, err := srunArgs(spec)
+	if err != nil {
+		return nil, err
+	}
+	ctx, kill := context.WithCancel(context.Background())
+	s := &step{kill: kill}
+	if err := c.launch(ctx, s, args, deliver); err != nil {
+		kill()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *Cluster) launch(ctx context.Context, s *step, args []string, deliver func(pool.StepEvent)) error {
+	cmd, err := c.command(ctx, "srun", args)
+	if err != nil {
+		return err
+	}
+	var inOrder sync.Mutex
+	emit := func(event pool.StepEvent) {
+		inOrder.Lock()
+		defer inOrder.Unlock()
+		deliver(event)
+	}
+	out := unlabel(func(line []byte) { emit(pool.StepEvent{Line: line}) })
+	errs := unlabel(func(line []byte) { emit(pool.StepEvent{Trouble: string(line)}) })
+	cmd.Stdout, cmd.Stderr = out, errs
+	// On TERM srun kills the tasks and waits for them. KILL to its group would leave them running.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = killPatience
+	if s.To, err = cmd.StdinPipe(); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return failure(pool.ClusterUnreachable, "srun", err.Error())
+	}
+	go func() {
+		_ = cmd.Wait() // its exit code proves nothing, and it has said on stderr what went wrong
+		s.kill()
+		out.Flush()
+		errs.Flush()
+		emit(pool.StepEvent{Gone: true})
+	}()
+	return nil
+}
+
+func srunArgs(spec pool.StepSpec) ([]string, error) {
+	if !isID(spec.Job) {
+		return nil, badID("srun", spec.Job)
+	}
+	nodes, err := joinHosts(spec.Nodes)
+	if err != nil {
+		return nil, failure(pool.ClusterRefused, "srun", err.Error())
+	}
+	if nodes == "" || len(spec.Command) == 0 {
+		return nil, failure(pool.ClusterRefused, "srun", "a step needs nodes and a command")
+	}
+	n := strconv.Itoa(len(spec.Nodes))
+	return append([]string{
+		"--jobid=" + string(spec.Job), "--job-name=" + spec.Name, "--nodelist=" + nodes, "--nodes=" + n, "--ntasks=" + n, "--ntasks-per-node=1",
+		"--overlap", "--mem=0", "--cpu-bind=none", // share all that the job has
+		"--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--propagate=NONE", "--export=ALL", // whatever the site's defaults
+		"--label", "--",
+	}, spec.Command...), nil
+}
+
+// pieceSize is where srun --label cuts a line. A piece of exactly that size
+// goes on in the task's next one; a shorter one, even empty, ends the line.
+const pieceSize = 1024
+
+// unlabel restores each task's lines from srun's labelled pieces, and drops
+// empty ones. A line with no label is srun's own.
+func unlabel(each func(line []byte)) *proc.Lines {
+	begun := map[int][]byte{}
+	return &proc.Lines{Each: func(line []byte) {
+		label, piece, cut := bytes.Cut(line, []byte(": "))
+		if task, err := strconv.Atoi(string(bytes.TrimSpace(label))); cut && err == nil {
+			line = append(begun[task], piece...)
+			if delete(begun, task); len(piece) == pieceSize && len(line) < proc.MaxLine {
+				begun[task] = line
+				return
+			}
+		}
+		if len(line) > 0 {
+			each(line)
+		}
+	}}
+}

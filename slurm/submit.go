@@ -1,0 +1,128 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Submit calls sbatch once.
+func (c *Cluster) Submit(ctx context.Context, spec pool.JobSpec) (pool.Submission, error) {
+	if spec.CPUsPerNode == 0 || spec.MemPerNodeMB == 0 {
+		if err := c.fillShare(ctx, &spec); err != nil {
+			return pool.Submission{}, err
+		}
+	}
+	args, err := sbatchArgs(spec)
+	if err != nil {
+		return pool.Submission{}, failure(pool.ClusterRefused, "sbatch", err.Error())
+	}
+	a, err := c.run(ctx, call{name: "sbatch", args: args, env: holderEnv(c.env, spec.Slot), stdin: batchScript(spec.Command), changes: true})
+	if err != nil {
+		return pool.Submission{}, err
+	}
+	return parseSubmission(a)
+}
+
+// sbatchArgs leaves out --no-kill: a holder that loses a node ends, and its
+// leases resume on a whole one.
+func sbatchArgs(spec pool.JobSpec) ([]string, error) {
+	if spec.Token == "" || strings.TrimFunc(string(spec.Token), isTokenRune) != "" {
+		return nil, fmt.Errorf("%q is not a token", spec.Token)
+	}
+	exclude, err := joinHosts(spec.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	gres := "gpu:"
+	if spec.GPUType != "" {
+		gres += spec.GPUType + ":"
+	}
+	var dependency []string
+	if spec.AfterAny != "" {
+		dependency = append(dependency, "afterany:"+string(spec.AfterAny))
+	}
+	if spec.Singleton {
+		dependency = append(dependency, "singleton")
+	}
+	begin := ""
+	if spec.BeginIn > 0 {
+		begin = fmt.Sprintf("now+%d", (spec.BeginIn+time.Second-1)/time.Second)
+	}
+	// The site's extra options come before the slot's, since the last one counts.
+	args := slices.Concat([]string{"--parsable", "--comment=" + tokenPrefix + string(spec.Token)}, spec.ExtraArgs,
+		[]string{"--no-requeue", "--propagate=NONE", "--export=ALL", "--open-mode=append", "--ntasks-per-node=1"})
+	for _, option := range [][2]string{
+		{"job-name", spec.Name},
+		{"account", spec.Account},
+		{"partition", spec.Partition},
+		{"qos", spec.QOS},
+		{"nodes", strconv.Itoa(spec.Nodes)},
+		{"gres", gres + strconv.Itoa(spec.GPUsPerNode)},
+		{"cpus-per-task", strconv.Itoa(spec.CPUsPerNode)},
+		{"mem", strconv.Itoa(spec.MemPerNodeMB) + "M"},
+		{"time", formatLimit(spec.TimeLimit)},
+		{"constraint", spec.Constraint},
+		{"dependency", strings.Join(dependency, ",")},
+		{"begin", begin},
+		{"exclude", exclude},
+		{"chdir", spec.Dir},
+		{"output", literalPath(spec.LogFile)},
+	} {
+		if option[1] != "" {
+			args = append(args, "--"+option[0]+"="+option[1])
+		}
+	}
+	return args, nil
+}
+
+// literalPath keeps Slurm from reading a path as a pattern. One backslash
+// anywhere turns all replacement off, that of %% included.
+func literalPath(path string) string {
+	if strings.Contains(path, `\`) {
+		return strings.ReplaceAll(path, `\`, `\\`)
+	}
+	return strings.ReplaceAll(path, "%", "%%")
+}
+
+// batchScript makes the command the job's own process, so that Slurm's signals reach it.
+func batchScript(command []string) string {
+	script := "#!/bin/sh\nexec"
+	for _, word := range command {
+		// sbatch refuses a script that has CR LF in it, so the two are kept apart.
+		script += " '" + strings.NewReplacer("'", `'\''`, "\r", "\r''").Replace(word) + "'"
+	}
+	return script + "\n"
+}
+
+// holderEnv is all that a holder inherits. Each submits the next for months, so
+// nothing else may come along: no secret, and nothing of this job or node.
+func holderEnv(env []string, slot pool.SlotName) []string {
+	kept := []string{pool.EnvSlot + "=" + string(slot)}
+	for _, name := range []string{
+		"PATH", "LD_LIBRARY_PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "KRB5CCNAME", "SLURM_CONF", "SLURM_CONF_SERVER",
+	} {
+		if value := lookup(env, name); value != "" {
+			kept = append(kept, name+"="+value)
+		}
+	}
+	return kept
+}
+
+// parseSubmission finds 60418 or 60419;north, among whatever a site's filter prints.
+func parseSubmission(a answer) (pool.Submission, error) {
+	lines := strings.Split(a.out, "\n")
+	for i, line := range slices.Backward(lines) {
+		id, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "Submitted batch job "), ";")
+		if isID(id) {
+			rest := strings.Join(slices.Delete(lines, i, i+1), "\n")
+			return pool.Submission{ID: pool.JobID(id), Warning: summary("sbatch", a.warning+"\n"+rest)}, nil
+		}
+	}
+	return pool.Submission{}, failure(pool.ClusterUnknown, "sbatch", "it gave no job id: "+summary("sbatch", a.out+"\n"+a.warning))
+}
