@@ -39,7 +39,7 @@ func expandTilde(path string) (string, error) {
 func (h Home) Make() error {
 	err := os.MkdirAll(h.Dir, 0o700)
 	if err == nil {
-		err = os.Chmod(h.Dir, 0o700) //nolint:gosec // a folder needs its search bit
+		err = os.Chmod(h.Dir, 0o700)
 	}
 	if err != nil {
 		return pool.Unavailable(pool.HomeFailed, pool.Args{Path: h.Dir, Detail: err.Error()})

@@ -52,6 +52,7 @@ func entries() []entry {
 		gpuWords,
 		schedWords,
 		setupWords,
+		laneWords,
 		configWords,
 		accessWords,
 	)

@@ -1,0 +1,69 @@
+package lane
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/text"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+// console is what the work's standard streams lead to: a log, or a shell's client.
+type console interface {
+	stdio() [3]*os.File
+	// env is what the console adds to the environment.
+	env() []string
+	// tell shows a note to whoever reads the output. It does not block.
+	tell(pool.Note)
+	// hungUp is closed when no one is left to read the output.
+	hungUp() <-chan struct{}
+	// close is called once the work is gone.
+	close(wire.ShellExit)
+}
+
+// logConsole gives the work the log itself, so that its output never passes through us.
+type logConsole struct{ null, log *os.File }
+
+func (l *lane) openLog() (console, error) {
+	root, path := l.Spec.RunRootOf(l.Request), l.Spec.LogFile(l.Request, l.Attempt, l.index)
+	log, err := createLog(root, path, l.Spec.Sandbox)
+	if err != nil {
+		return nil, pool.Unavailable(pool.BadFolder, pool.Args{Field: "run_root", Path: root, Detail: err.Error()})
+	}
+	null, err := os.Open(os.DevNull)
+	return logConsole{null, log}, err
+}
+
+func createLog(runRoot, path string, sandboxed bool) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	if !sandboxed {
+		return os.OpenFile(path, flags, 0o666)
+	}
+	// An earlier attempt could have left a link that leads out of its sandbox.
+	root, err := os.OpenRoot(runRoot)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	name, _ := below(runRoot, path)
+	return root.OpenFile(name, flags, 0o666)
+}
+
+func (c logConsole) stdio() [3]*os.File    { return [3]*os.File{c.null, c.log, c.log} }
+func (logConsole) env() []string           { return nil }
+func (logConsole) hungUp() <-chan struct{} { return nil }
+
+// tell leaves the log to the work: the request's events have the pool's side.
+func (logConsole) tell(pool.Note) {}
+
+func (c logConsole) close(exit wire.ShellExit) {
+	if !exit.Problem.IsZero() {
+		words := text.Of(text.English, exit.Problem)
+		fmt.Fprintf(c.log, "pool: %s\npool: %s\n", words.Message, words.Next)
+	}
+}

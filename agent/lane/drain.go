@@ -1,0 +1,111 @@
+package lane
+
+import (
+	"fmt"
+	"path"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/text"
+)
+
+const (
+	killInterval = 20 * time.Millisecond
+	// drainFilePatience bounds how long a hung file system holds up the signal.
+	drainFilePatience = 5 * time.Second
+)
+
+// hangUp ends what a shell leaves behind, as closing a terminal does.
+var hangUp = pool.Drain{Signal: "HUP", Grace: 5 * time.Second}
+
+// drain is the timetable of a lane's stop.
+type drain struct {
+	began            time.Time
+	signal, sent     pool.Signal
+	signalAt, killAt time.Time
+	kills            int
+}
+
+// Each lane writes a drain file of its own. It then shows at once on that node,
+// whatever the file system caches, and one lane's end does not stop the others.
+func (l *lane) drainDir() string { return path.Join(home.LeaseDir(l.Request), "drain") }
+
+func (l *lane) drainName() string {
+	if l.Shell != nil {
+		return "shell-" + l.Shell.ID
+	}
+	return fmt.Sprintf("attempt-%d.lane-%d", l.Attempt, l.index)
+}
+
+// beginDrain starts a drain, or hastens the one under way.
+func (s *supervisor) beginDrain(d pool.Drain, why pool.Note) {
+	if s.Shell != nil && s.Shell.Terminal {
+		// An interactive shell ignores TERM.
+		d.Signal, d.Grace = hangUp.Signal, min(d.Grace, hangUp.Grace)
+	}
+	now := time.Now()
+	if !s.drain.begun() && !why.IsZero() {
+		s.writeDrainFile(why)
+		s.console.tell(pool.Note{Code: pool.ShellEnding, Args: pool.Args{Duration: d.Length(), Detail: text.Of(text.English, why).Message}})
+	}
+	s.drain.plan(now, d)
+}
+
+func (s *supervisor) writeDrainFile(why pool.Note) {
+	name, written := path.Join(s.drainDir(), s.drainName()), make(chan error, 1)
+	go func() { written <- s.home.Files.Replace(name, []byte(text.Of(text.English, why).Message+"\n")) }()
+	select {
+	case err := <-written:
+		if err != nil {
+			fmt.Fprintln(s.console.stdio()[2], "pool: cannot write the drain file:", err)
+		}
+	case <-time.After(drainFilePatience):
+	}
+}
+
+func (d *drain) begun() bool { return !d.began.IsZero() }
+
+func (d *drain) plan(now time.Time, order pool.Drain) {
+	signalAt, killAt := now.Add(order.Notice), now.Add(order.Length())
+	if !d.begun() {
+		*d = drain{began: now, signal: order.Signal, signalAt: signalAt, killAt: killAt}
+		return
+	}
+	if signalAt.Before(d.signalAt) {
+		d.signal, d.signalAt = order.Signal, signalAt
+	}
+	if killAt.Before(d.killAt) {
+		d.signal, d.killAt = order.Signal, killAt
+	}
+}
+
+// due fires when advance has something to do.
+func (d *drain) due() <-chan time.Time {
+	switch {
+	case !d.begun():
+		return nil
+	case d.sent != d.signal:
+		return time.After(time.Until(d.signalAt))
+	default:
+		return time.After(time.Until(d.killAt))
+	}
+}
+
+func (d *drain) advance(spared int) {
+	if d.sent != d.signal {
+		sig := unix.SignalNum("SIG" + string(d.signal))
+		if sig == 0 {
+			sig = unix.SIGTERM
+		}
+		signalDescendants(sig, spared)
+		d.sent = d.signal
+		return
+	}
+	// Again and again: a process may fork meanwhile, or be stuck in the driver.
+	killAll()
+	d.kills++
+	d.killAt = time.Now().Add(min(time.Duration(d.kills)*killInterval, time.Second))
+}

@@ -1,0 +1,171 @@
+// Package lane is the wrapper that each task of an attempt's step runs. It
+// starts one node's share of the work, tells the agent how it goes, drains it on
+// order, and exits only when every descendant is gone.
+package lane
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+// Exit codes of work that did not end by itself, as a shell gives them.
+const (
+	exitCannotStart = 126
+	exitNotFound    = 127
+	exitKilled      = 128 + int(syscall.SIGKILL)
+)
+
+// lane is one node's share of an attempt, or one shell.
+type lane struct {
+	*wire.LaneStart
+	home    home.Home
+	index   int
+	node    string
+	events  *reporter
+	console console
+}
+
+// Main is `poolweb lane`. It returns 0 whenever it could report how the work
+// ended, so that a site's KillOnBadExit does not cut the other lanes' drain short.
+func Main() int {
+	// Tasks inherit this thread's CPU affinity, and are killed if it ends.
+	runtime.LockOSThread()
+	// Handling a signal, unlike ignoring it, leaves the work its default action.
+	signals := make(chan os.Signal, 32)
+	signal.Notify(signals, unix.SIGCHLD, unix.SIGCONT, unix.SIGTERM, unix.SIGINT, unix.SIGHUP,
+		unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGPIPE)
+	if os.Getenv(envInsideSandbox) != "" {
+		return sandboxInit(signals)
+	}
+
+	commands := make(chan wire.LaneCommand, 16)
+	go readCommands(os.Stdin, commands)
+	l, err := awaitStart(commands, signals)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "poolweb lane:", err)
+		return 1
+	}
+	l.events = newReporter(os.Stdout, wire.LaneEvent{Nonce: l.Nonce, Lane: l.index, Step: pool.StepID(os.Getenv(pool.EnvStep))})
+	l.events.last(l.run(commands, signals))
+	return 0
+}
+
+func readCommands(in io.Reader, commands chan<- wire.LaneCommand) {
+	defer close(commands)
+	for lines := bufio.NewReader(in); ; {
+		line, err := lines.ReadBytes('\n')
+		var command wire.LaneCommand
+		if json.Unmarshal(line, &command) == nil {
+			commands <- command
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func awaitStart(commands <-chan wire.LaneCommand, signals <-chan os.Signal) (*lane, error) {
+	for {
+		select {
+		case sig := <-signals:
+			if stops(sig) {
+				return nil, fmt.Errorf("%v before any work was given", sig)
+			}
+		case command := <-commands:
+			return newLane(command.Start)
+		}
+	}
+}
+
+func newLane(start *wire.LaneStart) (*lane, error) {
+	if start == nil || start.Spec == nil {
+		return nil, errors.New("no work was given; only a holder's agent runs this command")
+	}
+	node := os.Getenv(pool.EnvNode)
+	index := slices.IndexFunc(start.Lanes, func(b pool.Binding) bool { return b.Node == node })
+	if index < 0 {
+		return nil, fmt.Errorf("%s has no lane on node %q", start.Request, node)
+	}
+	return &lane{LaneStart: start, home: home.At(start.Home), index: index, node: node}, nil
+}
+
+func (l *lane) run(commands <-chan wire.LaneCommand, signals <-chan os.Signal) wire.LaneEvent {
+	syscall.Umask(l.Spec.Umask)
+	var exit wire.LaneEvent
+	if work, err := l.start(); err != nil {
+		exit = wire.LaneEvent{ExitCode: exitCannotStart, Problem: pool.AsError(err).Note}
+		if exit.Problem.Code == pool.CommandNotFound {
+			exit.ExitCode = exitNotFound
+		}
+	} else {
+		l.events.send(wire.LaneEvent{Kind: wire.LaneStarted})
+		exit = (&supervisor{lane: l, work: work}).run(commands, signals)
+	}
+	exit.Kind = wire.LaneExited
+	if !exit.Problem.IsZero() {
+		exit.Problem.Request, exit.Problem.Node = l.Request, l.node
+	}
+	if l.console != nil {
+		l.console.close(wire.ShellExit{Code: exit.ExitCode, Problem: exit.Problem})
+	}
+	return exit
+}
+
+func (l *lane) start() (*work, error) {
+	// Orphans, double-forked and setsid ones included, become our children.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("become a subreaper: %w", err)
+	}
+	open := l.openLog
+	if l.Shell != nil {
+		open = l.openShell
+	}
+	console, err := open()
+	if err != nil {
+		return nil, err
+	}
+	l.console = console
+	job, err := l.job()
+	if err != nil {
+		return nil, err
+	}
+	if l.Shell == nil {
+		pinCPUs(l.Job, l.node, l.share())
+	}
+	if l.Spec.Sandbox {
+		return l.startSandboxed(job)
+	}
+	tasks, err := job.spawn(console.stdio())
+	if err != nil {
+		killDescendants() // the tasks that did start
+		return nil, err
+	}
+	return &work{tasks: tasks, running: len(tasks)}, nil
+}
+
+// share is what the lease was given of this node.
+func (l *lane) share() pool.Share {
+	if l.index >= len(l.Placement.Lanes) {
+		return pool.Share{}
+	}
+	return l.Placement.Lanes[l.index]
+}
+
+// stops reports whether a signal from outside asks the wrapper to stop.
+func stops(sig os.Signal) bool {
+	return sig == unix.SIGTERM || sig == unix.SIGINT || sig == unix.SIGHUP || sig == unix.SIGQUIT
+}

@@ -1,0 +1,155 @@
+package lane
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+// stopLag is how long the wrapper's own TERM may trail the work's, when Slurm
+// signals the processes of a step one by one.
+const stopLag = 250 * time.Millisecond
+
+// work is the started tasks of a lane.
+type work struct {
+	running int   // tasks that have not ended
+	tasks   []int // the pids of those that are our own children
+	// A sandbox's tasks are not. Their exit codes come on sandboxed, which is
+	// closed when the sandbox is gone.
+	sandboxed <-chan sandboxReport
+	launcher  int
+	emptied   bool // only the sandbox itself is left
+}
+
+// supervisor follows started work to its end, on one goroutine.
+type supervisor struct {
+	*lane
+	*work
+	drain     drain
+	exit      wire.LaneEvent
+	failing   bool
+	continued time.Time // Slurm sends CONT just before TERM
+}
+
+func (s *supervisor) run(commands <-chan wire.LaneCommand, signals <-chan os.Signal) wire.LaneEvent {
+	uses, hungUp := watchUse(s.Sample, s.limited()), s.console.hungUp()
+	for reap(s.childEnded) || s.sandboxed != nil {
+		s.afterTasks()
+		select {
+		case sig := <-signals:
+			s.signalled(sig)
+		case command, open := <-commands:
+			if !open {
+				commands = nil
+				s.exit.Signalled = s.exit.Signalled || s.running > 0 && !s.drain.begun()
+				s.beginDrain(s.Spec.Drain, pool.Note{Code: pool.AgentGone})
+			} else if command.Drain != nil {
+				s.beginDrain(command.Drain.Drain, command.Drain.Why)
+			}
+		case report, open := <-s.sandboxed:
+			if open {
+				s.taskEnded(report.ExitCode)
+				s.emptied = report.Last
+			} else {
+				s.sandboxed = nil
+			}
+		case <-hungUp:
+			hungUp = nil
+			s.beginDrain(hangUp, pool.Note{Code: pool.ShellHungUp})
+		case sample := <-uses:
+			s.sampled(sample)
+		case <-s.drain.due():
+			s.drain.advance(s.launcher)
+		}
+	}
+	if s.running > 0 && s.exit.ExitCode == 0 {
+		s.exit.ExitCode = exitKilled // with the sandbox that would have reported it
+	}
+	s.settle(signals)
+	return s.exit
+}
+
+func (s *supervisor) childEnded(pid, code int) {
+	if i := slices.Index(s.tasks, pid); i >= 0 {
+		s.tasks = slices.Delete(s.tasks, i, i+1)
+		s.taskEnded(code)
+	}
+}
+
+func (s *supervisor) taskEnded(code int) {
+	s.running--
+	if s.exit.ExitCode == 0 {
+		s.exit.ExitCode = code
+	}
+}
+
+// afterTasks drains what is left once a task has failed, or all have ended.
+func (s *supervisor) afterTasks() {
+	if s.emptied {
+		return
+	}
+	failed := s.exit.ExitCode != 0
+	if failed && !s.failing && !s.mayBeStopped() {
+		s.failing = true
+		s.events.send(wire.LaneEvent{Kind: wire.LaneFailing, ExitCode: s.exit.ExitCode, Problem: s.exit.Problem, Signalled: s.exit.Signalled})
+	}
+	switch {
+	case s.drain.begun(), !failed && s.running > 0:
+	case s.Shell != nil:
+		s.beginDrain(hangUp, pool.Note{})
+	default:
+		s.beginDrain(s.Spec.Drain, pool.Note{Code: pool.WorkOver, Args: pool.Args{Count: s.exit.ExitCode}})
+	}
+}
+
+func (s *supervisor) signalled(sig os.Signal) {
+	switch {
+	case sig == unix.SIGCONT:
+		s.continued = time.Now()
+	case stops(sig):
+		// Whoever sent it will not wait long, so there is no notice. Work that
+		// had ended before is still judged by its own exit.
+		s.exit.Signalled = s.exit.Signalled || s.running > 0 || time.Since(s.drain.began) < stopLag
+		s.beginDrain(pool.Drain{Signal: s.Spec.Drain.Signal, Grace: s.Spec.Drain.Grace}, pool.Note{Code: pool.LaneSignalled})
+	}
+}
+
+// mayBeStopped reports whether a stop from outside seems to be on its way.
+func (s *supervisor) mayBeStopped() bool {
+	return !s.exit.Signalled && time.Since(s.continued) < stopLag
+}
+
+// settle makes sure that work which Slurm stopped does not read as having ended by itself.
+func (s *supervisor) settle(signals <-chan os.Signal) {
+	diedOfTerm := s.exit.ExitCode == 128+int(unix.SIGTERM) && !s.drain.begun()
+	deadline := time.After(stopLag)
+	for !s.exit.Signalled && (len(signals) > 0 || diedOfTerm || s.mayBeStopped()) {
+		select {
+		case sig := <-signals:
+			s.exit.Signalled = stops(sig)
+			if sig == unix.SIGCONT {
+				s.continued = time.Now()
+			}
+		case <-deadline:
+			return
+		}
+	}
+}
+
+func (s *supervisor) sampled(sample useSample) {
+	if sample.report {
+		s.events.send(wire.LaneEvent{Kind: wire.LaneUsing, Use: sample.LaneUse})
+	}
+	if over := s.overLimit(sample.LaneUse); !over.IsZero() && s.exit.Problem.IsZero() {
+		s.exit.Problem = over
+		if s.exit.ExitCode == 0 {
+			s.exit.ExitCode = exitKilled
+		}
+		s.beginDrain(pool.Drain{Signal: s.Spec.Drain.Signal, Grace: min(s.Spec.Drain.Grace, overLimitGrace)}, over)
+	}
+}

@@ -1,0 +1,103 @@
+package lane
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+const (
+	clockTick      = 10 * time.Millisecond // /proc's unit, on every Linux
+	limitInterval  = time.Second
+	overLimitGrace = 10 * time.Second
+)
+
+type useSample struct {
+	pool.LaneUse
+	report bool // false for one taken only to check the limits
+}
+
+// watchUse samples the descendants until the wrapper exits.
+func watchUse(every time.Duration, limited bool) <-chan useSample {
+	if every <= 0 {
+		every = 10 * time.Second
+	}
+	interval := every
+	if limited {
+		interval = min(every, limitInterval)
+	}
+	samples := make(chan useSample)
+	go func() {
+		var spent time.Duration
+		var reported time.Time
+		for last, pause := time.Now(), min(every, limitInterval); ; {
+			time.Sleep(pause)
+			now := time.Now()
+			cpu, use := measure()
+			use.CPUs = math.Round(100*float64(max(cpu-spent, 0))/float64(now.Sub(last))) / 100
+			spent, last = cpu, now
+			// Reading the memory maps of a large job is slow, and holds the job up.
+			pause = max(interval, 20*time.Since(now))
+			report := now.Sub(reported) >= every
+			if report {
+				reported = now
+			}
+			samples <- useSample{use, report}
+		}
+	}()
+	return samples
+}
+
+// measure returns the CPU time spent so far, and the memory in use now.
+func measure() (cpu time.Duration, use pool.LaneUse) {
+	var reaped unix.Rusage
+	if unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped) == nil {
+		cpu = time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())
+	}
+	memKB, swapKB, buf := 0, 0, make([]byte, 4096)
+	for _, p := range descendants() {
+		cpu += time.Duration(p.ticks) * clockTick
+		mem, swap := memoryKB(p, buf)
+		memKB, swapKB = memKB+mem, swapKB+swap
+	}
+	return cpu, pool.LaneUse{MemMB: (memKB + 1023) >> 10, SwapMB: (swapKB + 1023) >> 10}
+}
+
+// memoryKB counts pages that forked workers share only once, and leaves out
+// mapped files, which the kernel can drop.
+func memoryKB(p process, buf []byte) (mem, swap int) {
+	rollup := readProc("/proc/"+strconv.Itoa(p.pid)+"/smaps_rollup", buf)
+	if len(rollup) == 0 {
+		return p.residentKB, 0
+	}
+	return procKB(rollup, "Pss") - procKB(rollup, "Pss_File"), procKB(rollup, "SwapPss")
+}
+
+func procKB(file []byte, name string) int {
+	_, rest, _ := bytes.Cut(file, []byte("\n"+name+":"))
+	number, _, _ := bytes.Cut(rest, []byte("kB"))
+	kb, _ := strconv.Atoi(string(bytes.TrimSpace(number))) // an older kernel lacks some
+	return kb
+}
+
+// limited reports whether the request named its memory or swap. A default share
+// is not enforced: nobody asked for it, and Slurm still limits the whole holder.
+func (l *lane) limited() bool {
+	return l.Spec.Resources[pool.MemMB] > 0 || l.Spec.Resources[pool.SwapMB] > 0
+}
+
+func (l *lane) overLimit(use pool.LaneUse) pool.Note {
+	args := pool.Args{Request: l.Request, Node: l.node}
+	if args.Count, args.Limit = use.MemMB, l.Spec.Resources[pool.MemMB]; args.Limit > 0 && args.Count > args.Limit {
+		return pool.Note{Code: pool.OverMemory, Args: args}
+	}
+	if args.Count, args.Limit = use.SwapMB, l.Spec.Resources[pool.SwapMB]; args.Limit > 0 && args.Count > args.Limit {
+		return pool.Note{Code: pool.OverSwap, Args: args}
+	}
+	return pool.Note{}
+}
