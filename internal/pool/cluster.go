@@ -161,6 +161,7 @@ type Submission struct {
 type JobUpdate struct {
 	TimeLimit time.Duration
 	Exclude   *[]string // the whole new list
+	BeginNow  bool      // drop its begin time
 }
 
 // Limits are the site's limits on this account; zero is none.

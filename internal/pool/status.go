@@ -71,6 +71,7 @@ type HolderStatus struct {
 	Waiting      Note // Slurm's reason in plain words
 	ExpectedGap  *time.Duration
 	GatheringAge *bool
+	Priority     *Priority // as sprio last gave it
 }
 
 // GPUStatus is one held GPU. Its figures are the last good ones; unless Fresh,

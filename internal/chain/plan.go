@@ -1,0 +1,194 @@
+package chain
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Order is what a caller decides about a new generation; its runtime decides the rest.
+type Order struct {
+	Runtime  pool.RuntimeID
+	Ordered  bool // by an operator
+	Replaces pool.JobID
+	After    []pool.JobID
+}
+
+// Plan is a submission that has passed every check.
+type Plan struct {
+	Order
+	Slot   pool.SlotConfig // with CPUs and memory filled in
+	Limits pool.Limits
+	Asked  pool.Asked
+	// End is set instead of Asked's timing if `until` or the budget allows no more holders.
+	End pool.Code
+
+	runtime home.Runtime
+	exclude []string
+}
+
+// Prepare checks an order against its runtime and the site. It changes nothing.
+func (c *Chain) Prepare(ctx context.Context, order Order) (Plan, error) {
+	rt, err := c.Home.VerifyRuntime(order.Runtime)
+	if err != nil {
+		return Plan{}, err
+	}
+	slot, known := rt.Policy.Slots[c.Slot]
+	if !known {
+		return Plan{}, refusal(c.note(pool.SlotNotInRuntime, pool.Args{Runtime: rt.ID}))
+	}
+	plan := Plan{Order: order, Slot: slot, runtime: rt}
+	plan.Asked = pool.Asked{Destination: DestinationOf(rt.Policy, c.Slot), Nodes: slot.Nodes, GPUs: slot.GPUs()}
+	if plan.Limits, err = c.Cluster.Limits(ctx, plan.Asked.Destination); err != nil {
+		return Plan{}, err
+	}
+	if why := checkLimits(plan); !why.IsZero() {
+		return Plan{}, refusal(c.note(why.Code, why.Args))
+	}
+	if err := c.fitNodes(ctx, &plan); err != nil {
+		return Plan{}, err
+	}
+	return plan, c.schedule(ctx, &plan)
+}
+
+// DestinationOf is where a policy sends a slot's holders.
+func DestinationOf(policy pool.Policy, slot pool.SlotName) pool.Destination {
+	site := policy.Slurm
+	return pool.Destination{Account: site.Account, Partition: cmp.Or(policy.Slots[slot].Partition, site.Partition), QOS: site.QOS}
+}
+
+func checkLimits(p Plan) pool.Note {
+	policy, limits := p.runtime.Policy, p.Limits
+	all := 0
+	for slot := range maps.Values(policy.Slots) {
+		all += slot.GPUs()
+	}
+	enforced := limits.Enforced && limits.GPUCeiling > 0
+	switch {
+	case enforced && p.Slot.GPUs() > limits.GPUCeiling:
+		return pool.Note{Code: pool.OverSiteCeiling, Args: pool.Args{Count: p.Slot.GPUs(), Limit: limits.GPUCeiling}}
+	// An operator can mend the config. A renewal takes what it can get, and raises an alarm.
+	case limits.MaxWall > 0 && p.Slot.Walltime > limits.MaxWall && (p.Ordered || limits.MaxWall <= p.Slot.DrainBefore):
+		return pool.Note{Code: pool.OverSiteWalltime, Args: pool.Args{Duration: p.Slot.Walltime, Bound: limits.MaxWall}}
+	case p.Slot.Renewal != pool.RenewStandby:
+		return pool.Note{}
+	case !enforced:
+		return pool.Note{Code: pool.CeilingNotEnforced}
+	case policy.Slurm.GPUCeiling > 0 && limits.GPUCeiling > policy.Slurm.GPUCeiling:
+		return pool.Note{Code: pool.CeilingHigher, Args: pool.Args{Count: policy.Slurm.GPUCeiling, Limit: limits.GPUCeiling}}
+	case p.Slot.Lead == 0 && all+p.Slot.GPUs() <= limits.GPUCeiling:
+		return pool.Note{Code: pool.CeilingNotFilled, Args: pool.Args{Count: all, Limit: limits.GPUCeiling}}
+	default:
+		return pool.Note{}
+	}
+}
+
+// fitNodes fills in what depends on the partition's nodes.
+func (c *Chain) fitNodes(ctx context.Context, p *Plan) error {
+	excluded, err := Excluded(c.Home)
+	if err != nil || len(excluded) == 0 && p.Slot.CPUsPerNode > 0 && p.Slot.MemPerNodeMB > 0 {
+		return err
+	}
+	nodes, err := c.Cluster.Nodes(ctx, p.Asked.Partition)
+	if err != nil {
+		return err
+	}
+	// The smallest share fits on every node that the job may be given.
+	cpus, mem := math.MaxInt, math.MaxInt
+	for _, node := range nodes {
+		// sbatch refuses to exclude a node that no longer exists, so only listed ones are named.
+		if slices.Contains(excluded, node.Name) {
+			p.exclude = append(p.exclude, node.Name)
+		} else if suits(node, p.Slot) {
+			cpus = min(cpus, node.CPUs*p.Slot.GPUsPerNode/node.GPUs)
+			mem = min(mem, node.MemMB*p.Slot.GPUsPerNode/node.GPUs)
+		}
+	}
+	if cpus == math.MaxInt {
+		return refusal(c.note(pool.NoSuitableNode, pool.Args{Count: p.Slot.GPUsPerNode}))
+	}
+	p.Slot.CPUsPerNode = cmp.Or(p.Slot.CPUsPerNode, max(cpus, 1))
+	p.Slot.MemPerNodeMB = cmp.Or(p.Slot.MemPerNodeMB, max(mem, 1))
+	return nil
+}
+
+// suits understands constraints of the form a&b, and leaves the others to Slurm.
+func suits(node pool.Node, slot pool.SlotConfig) bool {
+	if node.GPUs < max(slot.GPUsPerNode, 1) || slot.GPUType != "" && node.GPUType != "" && !strings.EqualFold(slot.GPUType, node.GPUType) {
+		return false
+	}
+	if strings.ContainsAny(slot.Constraint, "|[(*") {
+		return true
+	}
+	features := strings.FieldsFunc(slot.Constraint, func(r rune) bool { return r == '&' || r == ',' })
+	return !slices.ContainsFunc(features, func(f string) bool { return !slices.Contains(node.Features, f) })
+}
+
+// schedule fills in what depends on the chain: what the job follows, and how long it may run.
+func (c *Chain) schedule(ctx context.Context, p *Plan) error {
+	asked := &p.Asked
+	var err error
+	if asked.AfterAny, err = c.liveForerunner(ctx, p.After); err != nil {
+		return err
+	}
+	asked.BeginIn = 0
+	if current := c.Live(); current != nil && asked.AfterAny == "" {
+		left, err := c.remaining(current)
+		switch {
+		case err != nil:
+			return err
+		case p.Slot.Renewal != pool.RenewStandby:
+			asked.AfterAny = current.Job.ID
+		case p.Slot.Lead > 0:
+			asked.BeginIn = max(left-p.Slot.Lead, 0).Truncate(time.Second)
+		}
+	}
+	if asked.Wanted, p.End, err = c.Allowance(p.Slot, p.Slot.Walltime); err != nil {
+		return err
+	}
+	asked.TimeLimit = asked.Wanted
+	if p.Limits.MaxWall > 0 {
+		asked.TimeLimit = min(asked.Wanted, p.Limits.MaxWall)
+	}
+	if p.End != "" && p.Ordered {
+		return refusal(c.note(p.End, pool.Args{}))
+	}
+	return nil
+}
+
+// Allowance cuts a successor's time limit to what `until` and the budget leave.
+// If that is too short to be of use, it says which of them ends the chain.
+func (c *Chain) Allowance(slot pool.SlotConfig, want time.Duration) (time.Duration, pool.Code, error) {
+	var cutBy pool.Code
+	if !slot.Until.IsZero() {
+		left := slot.Until.Sub(c.Clock())
+		if current := c.Live(); current != nil {
+			running, err := c.remaining(current)
+			if err != nil {
+				return 0, "", err
+			}
+			left -= running
+		}
+		if left < want {
+			want, cutBy = left.Truncate(time.Minute), pool.StopUntil
+		}
+	}
+	if slot.GPUHourBudget > 0 {
+		const rounding = 1e-9
+		hours := (slot.GPUHourBudget-c.Spent(math.MaxInt))/float64(slot.GPUs()) + rounding
+		if hours < want.Hours() {
+			want, cutBy = time.Duration(hours*float64(time.Hour)).Truncate(time.Minute), pool.StopBudget
+		}
+	}
+	if want > slot.DrainBefore {
+		cutBy = ""
+	}
+	return want, cutBy, nil
+}

@@ -1,0 +1,183 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// chainGrace is how long a submission or a rollover may take before it is an alarm.
+const chainGrace = 30 * time.Second
+
+func (r *chainReading) raise(code Code, args Args) {
+	args.Slot = r.name
+	r.Alarms = append(r.Alarms, Note{code, args})
+}
+
+func (r *chainReading) raiseAlarms() {
+	c := r.chain
+	if p := c.Pause; p != nil {
+		args := Args{Value: p.By}
+		if p.Why != "" {
+			args.Detail = " (" + p.Why + ")"
+		}
+		r.raise(ChainPaused, args)
+	}
+	r.alarmForGap()
+	r.alarmForSuccession()
+	for _, h := range []*HolderStatus{r.Current, r.Next} {
+		r.alarmForTimeLimit(h)
+	}
+	r.alarmForNext()
+	for _, job := range c.Strangers {
+		r.raise(UnknownJob, Args{Job: job.ID, Value: job.Name})
+	}
+	if u := c.Upgrade; u != nil && !u.Blocked.IsZero() {
+		args := u.Blocked.Args
+		args.Cause, args.Runtime = u.Blocked.Code, u.Runtime
+		r.raise(UpgradeBlocked, args)
+	}
+}
+
+func (r *chainReading) alarmForGap() {
+	g := r.lapsed()
+	if g == nil {
+		return
+	}
+	takingOver := r.Next != nil && r.Next.State != JobPending
+	switch state := g.Job.State; {
+	case (state == JobTimeout || state == JobNodeFail || state == JobPreempted) && !takingOver:
+		r.raise(LostAllocation, Args{Job: g.Job.ID, Value: string(state)})
+	// In an orderly rollover the successor needs a moment to start.
+	case (g.Left || takingOver) && r.Next != nil && r.seenAt.Sub(g.EndSeenAt) < chainGrace && r.now.Sub(g.EndSeenAt) < 4*chainGrace:
+		return
+	}
+	r.raise(SlotInGap, Args{Job: g.Job.ID})
+}
+
+// alarmForSuccession speaks only of what a listing has shown, never of the time between two.
+func (r *chainReading) alarmForSuccession() {
+	c, current := r.chain, r.chain.Live()
+	if c.Last() == nil || c.Stopped() != nil || r.ahead {
+		return
+	}
+	if g := c.Successor(); g != nil {
+		if g.Job.ID == "" && r.seenAt.Sub(g.RecordedAt) > min(chainGrace, r.cfg.Slurm.Settle/2) {
+			r.raise(UnresolvedIntent, Args{Count: g.Number})
+		}
+		return
+	}
+	proven := current != nil && r.now.Sub(current.DecidedAt) >= current.Probation()
+	if halt := c.Brake(r.name, proven).Halt; !halt.IsZero() {
+		r.Alarms = append(r.Alarms, halt)
+	}
+	switch last := c.Last(); {
+	case current != nil && (last != current || r.seenAt.Sub(current.DecidedAt) > chainGrace):
+		r.raise(MissingNext, Args{Job: current.Job.ID})
+	case current == nil && r.Current != nil && last.Job.ID != "" && !c.Over(r.Current.ID) && len(last.Intent.After) > 0:
+		r.raise(MissingNext, Args{Job: r.Current.ID})
+	}
+}
+
+func (r *chainReading) alarmForTimeLimit(h *HolderStatus) {
+	if h == nil {
+		return
+	}
+	g := r.chain.OfJob(h.ID)
+	if g != nil && g.Asked != nil && !g.Fitted && h.TimeLimit > 0 && h.TimeLimit < g.Asked.Wanted {
+		r.raise(ShortTimeLimit, Args{Job: h.ID, Duration: h.TimeLimit, Bound: g.Asked.Wanted})
+	}
+}
+
+func (r *chainReading) alarmForNext() {
+	next := r.Next
+	if next == nil {
+		return
+	}
+	if code := next.Waiting.Code; code == WaitsOnHold || code == WaitsOverLimit || code == WaitsInVain {
+		r.raise(NextNeverStarts, Args{Job: next.ID, Value: next.Reason, Cause: code})
+	}
+	if r.Current == nil || r.Current.State != JobRunning {
+		return
+	}
+	g := r.chain.OfJob(next.ID)
+	if g != nil && g.Asked != nil && g.Asked.AfterAny == r.Current.ID && g.Job.State == JobPending &&
+		r.chain.OfJob(r.Current.ID) != nil && !strings.Contains(g.Job.Dependency, string(r.Current.ID)) {
+		r.raise(DependencyLost, Args{Job: next.ID, OtherJob: r.Current.ID})
+	}
+	if next.State != JobRunning {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.st.Slots)) {
+		other := readChain(r.cfg, r.st, name, r.now)
+		if other.Current == nil && other.Next != nil && other.Next.Waiting.Code == WaitsForCeiling {
+			r.raise(StandbyBlocksSlot, Args{Job: next.ID, Value: string(name)})
+		}
+	}
+}
+
+// WaitingReason puts Slurm's reason for a pending job in plain words.
+func WaitingReason(slot SlotName, job Job) Note {
+	reason := job.Reason
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(reason, p) })
+	}
+	code := WaitsOtherwise
+	switch {
+	case reason == "" || reason == "None":
+		code = WaitsForSlurm
+	case reason == "Dependency":
+		code = WaitsForCurrent
+	case reason == "Priority":
+		code = WaitsForPriority
+	case reason == "Resources":
+		code = WaitsForNodes
+	case reason == "BeginTime":
+		code = WaitsForBegin
+	case has("JobHeld", "held", "JobHoldMaxRequeue"):
+		code = WaitsOnHold
+	case has("PerJob", "PerNode", "PartitionTimeLimit", "PartitionNodeLimit", "QOSMin"):
+		code = WaitsOverLimit
+	case has("NeverSatisfied", "BadConstraints", "PartitionConfig", "Invalid", "NotAllowed", "not permitted"):
+		code = WaitsInVain
+	case has("PerUser", "PerAccount", "Grp", "MaxJobs", "ResourceLimit", "JobLimit"):
+		code = WaitsForCeiling
+	case has("ReqNodeNotAvail", "Reserv", "PartitionDown", "PartitionInactive", "Nodes required"):
+		code = WaitsForMaintenance
+	}
+	return Note{code, Args{Slot: slot, Job: job.ID, Value: reason}}
+}
+
+// Gap is a time in which a slot had no holder, on the controller's clock.
+type Gap struct {
+	After, Before JobID     // Before is empty while it lasts
+	From, To      time.Time // zero where not known
+	Released      bool      // the chain was stopped on purpose
+}
+
+// Gaps lists the recent times between one admitted holder's end and the next one's start.
+func (c *Chain) Gaps() []Gap {
+	var gaps []Gap
+	var open *Gap
+	for i := range c.Generations {
+		g := &c.Generations[i]
+		if g.Stop != nil && open != nil {
+			open.Released = true
+		}
+		if !g.Is(Admitted) {
+			continue
+		}
+		if open != nil && !open.From.IsZero() && g.Job.StartTime.After(open.From) {
+			open.Before, open.To = g.Job.ID, g.Job.StartTime
+			gaps = append(gaps, *open)
+		}
+		if open = nil; g.Job.State.Ended() {
+			open = &Gap{After: g.Job.ID, From: g.Job.EndTime}
+		}
+	}
+	if open != nil {
+		gaps = append(gaps, *open)
+	}
+	return gaps
+}

@@ -1,0 +1,81 @@
+package pool
+
+import "time"
+
+// MaxStrikes is how many generations in a row may be refused or fail early.
+const MaxStrikes = 3
+
+// Brake is what the chain's recent failures do to its next submission.
+type Brake struct {
+	Strikes int
+	Cause   Note // the latest failure
+	Halt    Note // set when only an operator may submit again
+}
+
+// Probation is how long a holder must run before its end is no early failure.
+func (g *Generation) Probation() time.Duration {
+	const longest = 10 * time.Minute
+	if g.Asked == nil {
+		return longest
+	}
+	return min(g.Asked.TimeLimit/4, longest)
+}
+
+// Brake counts the failures since the last good holder, stop or operator's
+// intent. proven says that CURRENT has outlived its probation.
+func (c *Chain) Brake(slot SlotName, proven bool) Brake {
+	var b Brake
+	counting := true
+	for i := len(c.Generations) - 1; i >= 0 && c.Generations[i].Stop == nil; i-- {
+		g := &c.Generations[i]
+		if g.Job.CancelledByOther && !g.Withdrawn() {
+			b.Halt = Note{CancelledByOther, Args{Slot: slot, Job: g.Job.ID}}
+			return b
+		}
+		switch failure := g.Failure(slot); {
+		case !counting:
+		case !failure.IsZero():
+			if b.Strikes++; b.Cause.IsZero() {
+				b.Cause = failure
+			}
+		case g.Is(Admitted) && (proven || c.Over(g.Job.ID)):
+			counting = false
+		}
+		if g.Intent.Ordered {
+			break
+		}
+	}
+	if b.Strikes >= MaxStrikes {
+		b.Halt = Note{ChainHalted, b.Cause.Args}
+		b.Halt.Cause, b.Halt.Limit = b.Cause.Code, b.Strikes
+	}
+	return b
+}
+
+// Withdrawn reports whether the pool itself gave up a generation that had not failed.
+func (g *Generation) Withdrawn() bool {
+	return g.Is(Void) && (g.Outcome.Why.Code == VoidSuperseded || g.Outcome.Why.Code == VoidStopped)
+}
+
+// Failure says how a generation was refused or failed early, if it did.
+func (g *Generation) Failure(slot SlotName) Note {
+	if g.Is(Void) && g.Outcome.Why.Code != VoidEnded {
+		if why := g.Outcome.Why; why.Code == VoidRefused || why.Code == Misapplied {
+			return why
+		}
+		return Note{}
+	}
+	job := g.Job
+	if !job.State.Ended() {
+		return Note{}
+	}
+	failed := Note{FailedEarly, Args{Slot: slot, Job: job.ID, Value: string(job.State)}}
+	lived, known := job.Lifetime()
+	// A limit cut so short that the holder rolls over at once would spin the chain.
+	cut := g.Asked != nil && job.TimeLimit > 0 && job.TimeLimit < g.Asked.Wanted
+	orderly := g.Is(Admitted) && (g.Left || job.State == JobCompleted) && !cut
+	if !known && !g.Started || known && lived < g.Probation() && !orderly {
+		return failed
+	}
+	return Note{}
+}

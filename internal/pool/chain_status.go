@@ -1,0 +1,217 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// ReadChain says what a slot's chain amounts to at now.
+func ReadChain(cfg *Config, st *State, name SlotName, now time.Time) ChainStatus {
+	r := readChain(cfg, st, name, now)
+	r.State = r.state()
+	r.raiseAlarms()
+	return r.ChainStatus
+}
+
+// chainReading is a chain with the latest word on its jobs, from the last poll
+// or from a newer heartbeat.
+type chainReading struct {
+	ChainStatus
+	cfg   *Config
+	st    *State
+	name  SlotName
+	now   time.Time
+	chain *Chain
+	// seenAt is when Current and Next were last seen, on the ledger's clock.
+	seenAt time.Time
+	// ahead is set if the agent has a NEXT that the mirror does not know yet.
+	ahead bool
+}
+
+func readChain(cfg *Config, st *State, name SlotName, now time.Time) *chainReading {
+	r := &chainReading{cfg: cfg, st: st, name: name, now: now, chain: &Chain{}, seenAt: st.Watch.ObservedAt}
+	slot := st.Slots[name]
+	if slot == nil {
+		return r
+	}
+	r.chain = &slot.Chain
+	if g := r.chain.Live(); g != nil {
+		r.Current = r.native(g)
+	} else if job, ok := r.chain.Current(); ok {
+		r.Current = &HolderStatus{Job: job}
+	}
+	r.findNext()
+	r.hear(slot)
+	r.describeNext()
+	return r
+}
+
+func (r *chainReading) native(g *Generation) *HolderStatus {
+	h := &HolderStatus{Job: g.Job, Generation: g.Number, Runtime: g.Intent.Runtime, Native: true, Priority: g.Priority}
+	if h.State == "" {
+		h.State = JobPending // sbatch answered, and no listing has been made since
+	}
+	if frozen, ok := r.chain.Policies[h.Runtime]; ok {
+		h.Drift = Drift(frozen, r.cfg.Policy, r.name)
+	}
+	return h
+}
+
+// findNext takes an adopted job that is still queued before the native one behind it.
+func (r *chainReading) findNext() {
+	for _, job := range r.chain.LiveAdopted() {
+		if r.Current == nil || job.ID != r.Current.ID {
+			r.Next = &HolderStatus{Job: job}
+			return
+		}
+	}
+	if g := r.chain.Successor(); g != nil && g.Job.ID != "" {
+		r.Next = r.native(g)
+	}
+}
+
+// hear takes what agents have seen since the last poll.
+func (r *chainReading) hear(slot *Slot) {
+	newer := func(h *HolderStatus) *Sighting {
+		if h == nil {
+			return nil
+		}
+		s := slot.Sightings[h.ID]
+		if s == nil || !s.Fresh(r.now) || s.Holder.ID != h.ID || s.Holder.State == "" || !s.At.Add(-s.JobsAge).After(r.st.Watch.ObservedAt) {
+			return nil
+		}
+		return s
+	}
+	if s := newer(r.Current); s != nil && !s.Holder.State.Ended() {
+		r.Current.Job, r.seenAt = s.Holder, s.At.Add(-s.JobsAge)
+		next := s.Next
+		switch g := r.chain.OfJob(next.ID); {
+		case next.State == "" || next.State.Ended() || r.chain.Stopped() != nil:
+		case r.Next != nil && r.Next.ID == next.ID:
+			r.Next.Job = r.Next.Seen(next, next.Token)
+		case g == nil:
+			r.Next, r.ahead = r.native(&Generation{Intent: r.chain.LastIntent().Intent, Job: next}), true
+			r.Next.Generation = r.chain.Last().Number + 1
+			if g := r.chain.Successor(); g != nil && g.Intent.Token == next.Token {
+				r.Next.Generation = g.Number
+			}
+		}
+	}
+	if s := newer(r.Next); s != nil && s.Phase == PhaseStandby {
+		r.Next.Job = s.Holder
+	}
+}
+
+func (r *chainReading) describeNext() {
+	next := r.Next
+	if next == nil {
+		return
+	}
+	if next.State != JobPending {
+		if r.Current != nil {
+			next.ExpectedGap = new(time.Duration(0))
+		}
+		return
+	}
+	next.Waiting = WaitingReason(r.name, next.Job)
+	// Both times are the controller's.
+	if r.Current != nil && !r.Current.EndTime.IsZero() && !next.StartTime.IsZero() {
+		exit := r.Current.EndTime
+		if frozen, ok := r.chain.Policies[r.Current.Runtime]; ok {
+			exit = exit.Add(-frozen.Slots[r.name].DrainBefore)
+		}
+		next.ExpectedGap = new(max(next.StartTime.Sub(exit), 0))
+	}
+	switch {
+	case next.SubmitTime.IsZero():
+	case next.AccrueTime.IsZero() || next.Waiting.Code == WaitsForBegin:
+		next.GatheringAge = new(false)
+	case next.Priority != nil:
+		next.GatheringAge = new(true)
+	}
+}
+
+func (r *chainReading) state() SlotState {
+	c := r.chain
+	stop := c.Stopped()
+	switch {
+	case !r.st.Watch.Failure.IsZero() || !c.Doubt.IsZero():
+		return SlotUnknown
+	case c.Pause != nil:
+		return SlotPaused
+	case r.Current != nil && r.migrating():
+		return SlotMigrating
+	case r.Current != nil:
+		return SlotActive
+	case stop != nil && stop.Why == StopNeverBegan:
+		return SlotEmpty
+	case stop != nil:
+		return SlotReleased
+	case r.lapsed() != nil:
+		return SlotGap
+	case r.Next != nil || c.Successor() != nil:
+		return SlotPending
+	default:
+		return SlotEmpty
+	}
+}
+
+func (r *chainReading) migrating() bool {
+	last := r.chain.Last()
+	if last == nil || last.Intent == nil {
+		return false
+	}
+	if !r.Current.Native {
+		return r.chain.Successor() != nil
+	}
+	return last.Intent.Runtime != r.Current.Runtime
+}
+
+// lapsed is the ended holder that should have a successor running, or nil.
+// After a stop the slot was empty on purpose.
+func (r *chainReading) lapsed() *Generation {
+	g := r.chain.latest(func(g *Generation) bool { return g.Stop != nil || g.Is(Admitted) })
+	if r.Current != nil || g == nil || g.Stop != nil {
+		return nil
+	}
+	return g
+}
+
+// Drift lists the config keys that matter to a slot's holders and differ between two policies.
+func Drift(frozen, today Policy, name SlotName) []string {
+	a, b := frozen.Slots[name], today.Slots[name]
+	x, y := frozen.Slurm, today.Slurm
+	differs := map[string]bool{
+		"backend":           frozen.Backend != today.Backend,
+		"outage_grace":      frozen.OutageGrace != today.OutageGrace,
+		"slurm.account":     x.Account != y.Account,
+		"slurm.partition":   x.Partition != y.Partition,
+		"slurm.qos":         x.QOS != y.QOS,
+		"slurm.gpu_ceiling": x.GPUCeiling != y.GPUCeiling,
+		"slurm.poll":        x.Poll != y.Poll,
+		"slurm.settle":      x.Settle != y.Settle,
+		"slurm.sbatch_args": !slices.Equal(x.SbatchArgs, y.SbatchArgs),
+		"agent.probe":       frozen.Agent.Probe != today.Agent.Probe,
+		"agent.sample":      frozen.Agent.Sample != today.Agent.Sample,
+		"job_name":          a.JobName != b.JobName,
+		"nodes":             a.Nodes != b.Nodes,
+		"gpus_per_node":     a.GPUsPerNode != b.GPUsPerNode,
+		"cpus_per_node":     a.CPUsPerNode != b.CPUsPerNode,
+		"mem_per_node":      a.MemPerNodeMB != b.MemPerNodeMB,
+		"swap_per_node":     a.SwapPerNodeMB != b.SwapPerNodeMB,
+		"gpu_type":          a.GPUType != b.GPUType,
+		"constraint":        a.Constraint != b.Constraint,
+		"partition":         a.Partition != b.Partition,
+		"walltime":          a.Walltime != b.Walltime,
+		"renewal":           a.Renewal != b.Renewal,
+		"lead":              a.Lead != b.Lead,
+		"drain_before":      a.DrainBefore != b.DrainBefore,
+		"keep_warm":         a.KeepWarm != b.KeepWarm,
+		"idle_release":      a.IdleRelease != b.IdleRelease,
+		"until":             !a.Until.Equal(b.Until),
+		"gpu_hour_budget":   a.GPUHourBudget != b.GPUHourBudget,
+	}
+	maps.DeleteFunc(differs, func(_ string, d bool) bool { return !d })
+	return slices.Sorted(maps.Keys(differs))
+}
