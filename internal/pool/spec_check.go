@@ -78,7 +78,7 @@ func (s *Spec) Check(cfg *Config) error {
 // CheckSlot refuses a slot that the config lacks.
 func (p *Policy) CheckSlot(name SlotName) error {
 	if _, ok := p.Slots[name]; !ok {
-		return Invalid(UnknownSlot, Args{Field: "slot", Slot: name, Want: joinNames(slices.Sorted(maps.Keys(p.Slots)))})
+		return Invalid(UnknownSlot, Args{Field: "slot", Slot: name, Want: Join(slices.Sorted(maps.Keys(p.Slots)))})
 	}
 	return nil
 }
@@ -253,15 +253,7 @@ func checkSpan(field string, d time.Duration) error {
 
 func checkChoice[T ~string](field string, value T, choices ...T) error {
 	if !slices.Contains(choices, value) {
-		return Invalid(BadValue, Args{Field: field, Value: string(value), Want: joinNames(choices)})
+		return Invalid(BadValue, Args{Field: field, Value: string(value), Want: Join(choices)})
 	}
 	return nil
-}
-
-func joinNames[T ~string](names []T) string {
-	words := make([]string, len(names))
-	for i, name := range names {
-		words[i] = string(name)
-	}
-	return strings.Join(words, ", ")
 }

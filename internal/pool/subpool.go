@@ -3,6 +3,7 @@ package pool
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,6 +51,24 @@ type NodeRef struct {
 // Compare orders nodes by slot, then lane.
 func (n NodeRef) Compare(o NodeRef) int {
 	return cmp.Or(cmp.Compare(n.Slot, o.Slot), cmp.Compare(n.Lane, o.Lane))
+}
+
+// String is the form SLOT:LANE.
+func (n NodeRef) String() string { return string(n.Slot) + ":" + strconv.Itoa(n.Lane) }
+
+// ParseNodeRef reads SLOT:LANE, of a node that the config has.
+func ParseNodeRef(cfg *Config, text string) (NodeRef, error) {
+	slot, digits, _ := strings.Cut(strings.TrimSpace(text), ":")
+	lane, err := strconv.Atoi(digits)
+	if err != nil || lane < 0 || lane >= cfg.Slots[SlotName(slot)].Nodes {
+		return NodeRef{}, Invalid(UnknownNode, Args{Field: "nodes", Node: text})
+	}
+	return NodeRef{SlotName(slot), lane}, nil
+}
+
+// Group names the node's group by its first node.
+func (n NodeRef) Group(cfg *Config) NodeRef {
+	return NodeRef{n.Slot, n.Lane - n.Lane%max(cfg.Slots[n.Slot].NodeGroup, 1)}
 }
 
 // Join lists names for a message.

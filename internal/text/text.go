@@ -51,6 +51,8 @@ func entries() []entry {
 		agentWords,
 		gpuWords,
 		schedWords,
+		quotaWords,
+		forecastWords,
 		setupWords,
 		laneWords,
 		configWords,

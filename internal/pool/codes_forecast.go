@@ -1,0 +1,40 @@
+package pool
+
+// Why one request is in another's way, and why there is no estimate.
+const (
+	BlocksByGPUs    Code = "blocker_has_gpus"
+	BlocksByTurn    Code = "blocker_is_ahead"
+	BlocksByRoom    Code = "blocker_has_quota"
+	BlocksByLoan    Code = "blocker_borrows"
+	BlocksByOrder   Code = "blocker_is_dependency"
+	NoEstimateStuck Code = "no_estimate_stuck"
+	NoEstimateFar   Code = "no_estimate_too_far"
+	NoEstimateLate  Code = "no_estimate_deadline"
+)
+
+// What happens in a simulation.
+const (
+	SimSubmitted  Code = "sim_submitted"
+	SimStarted    Code = "sim_started"
+	SimBackfilled Code = "sim_backfilled"
+	SimPreempted  Code = "sim_preempted"
+	SimRequeued   Code = "sim_requeued"
+	SimEnded      Code = "sim_ended"
+	SimSlotClosed Code = "sim_slot_closed"
+	SimSlotOpened Code = "sim_slot_opened"
+	SimDiverged   Code = "sim_diverged"
+)
+
+// Refusals of the simulator.
+const (
+	ReplayDiffers  Code = "replay_differs"
+	NoHistory      Code = "no_recorded_decisions"
+	BadScenario    Code = "bad_scenario"
+	SimUnknownWord Code = "sim_unknown_word"
+	SimUsage       Code = "sim_usage"
+	SimTwice       Code = "sim_given_twice"
+	SimInPast      Code = "sim_time_passed"
+	SimNoJob       Code = "sim_unknown_request"
+	SimNoSlots     Code = "sim_no_slots"
+	SimTooLarge    Code = "sim_too_large"
+)
