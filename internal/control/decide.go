@@ -1,0 +1,157 @@
+package control
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// applyRules brings every request in line with its journal, and if the Change
+// decides, with the clock and the scheduler too.
+func (c *Change) applyRules(decide bool) error {
+	if decide {
+		c.State.Watch.Deciding(c.Now, c.Config)
+	}
+	for _, key := range c.keys(func(r *pool.Request) bool { return r.State.Leased() }) {
+		if err := c.settle(key); err != nil {
+			return err
+		}
+		if r := c.State.Requests[key]; decide && r != nil && r.State.Leased() && c.keepTime(r) {
+			if err := c.settle(key); err != nil {
+				return err
+			}
+		}
+	}
+	if decide {
+		for _, key := range c.keys(func(r *pool.Request) bool { return r.State == pool.Queued && r.PastDeadline(c.Now) }) {
+			c.Withdraw(key, pool.Note{Code: pool.DeadlineReached, Args: pool.Args{At: c.State.Requests[key].Spec.Deadline}})
+		}
+	}
+	if err := c.judgeDependencies(); err != nil || !decide {
+		return err
+	}
+	return c.schedule()
+}
+
+// keys lists the live requests that match, oldest first.
+func (c *Change) keys(match func(*pool.Request) bool) []pool.Key {
+	var found []*pool.Request
+	for _, r := range c.State.Requests {
+		if match(r) {
+			found = append(found, r)
+		}
+	}
+	slices.SortFunc(found, func(a, b *pool.Request) int { return cmp.Compare(a.Seq, b.Seq) })
+	keys := make([]pool.Key, len(found))
+	for i, r := range found {
+		keys[i] = r.Key
+	}
+	return keys
+}
+
+// keepTime acts on a lease's timers, and reports whether one fired.
+func (c *Change) keepTime(r *pool.Request) bool {
+	if halt := r.Due(c.slotOf(r), &c.State.Watch, c.Now); halt != nil {
+		c.Halt(r.Key, *halt)
+		return true
+	}
+	if r.NearExpiry(c.Now, c.Config.Notify.ExpiryWarning) {
+		c.EditRequest(r.Key).Warned = true
+		c.Tell(r, pool.LeaseNearExpiry, pool.Args{Duration: r.Left(c.Now)})
+	}
+	if r.Halt != nil || r.RetryAt.IsZero() || c.Now.Before(r.RetryAt) {
+		return false
+	}
+	r = c.EditRequest(r.Key)
+	r.Retried++
+	r.OrderLaunch()
+	c.Tell(r, pool.LeaseRetried, pool.Args{Count: r.Retried})
+	return true
+}
+
+// judgeDependencies looks again at the requests that wait for one that came, went or was rerun.
+func (c *Change) judgeDependencies() error {
+	if len(c.outcomes) == 0 {
+		return nil
+	}
+	affected := c.keys(func(r *pool.Request) bool {
+		return r.State == pool.Queued && len(r.Spec.After) > 0 &&
+			(c.outcomes[r.Key.ID] || slices.ContainsFunc(r.Spec.After, func(d pool.Dependency) bool { return c.outcomes[d.On.ID] }))
+	})
+	if len(affected) == 0 {
+		return nil
+	}
+	if err := c.saveRequests(); err != nil { // the ledger is about to be asked about them
+		return err
+	}
+	verdicts := map[pool.RequestID]pool.Note{}
+	for _, key := range affected {
+		r := c.State.Requests[key]
+		blocked, judged := verdicts[key.ID]
+		if !judged {
+			var err error
+			if blocked, err = c.Blocked(r.Spec); err != nil {
+				return err
+			}
+			verdicts[key.ID] = blocked
+		}
+		if blocked != r.Blocked {
+			c.EditRequest(key).Blocked = blocked
+		}
+	}
+	return nil
+}
+
+// Blocked names a dependency of spec that is not met, one that never can be first.
+func (c *Change) Blocked(spec *pool.Spec) (pool.Note, error) {
+	var blocked pool.Note
+	for _, d := range spec.After {
+		states, err := c.Tx.States(c.ctx, d.On)
+		if err != nil {
+			return pool.Note{}, err
+		}
+		if why := d.Judge(states); blocked.IsZero() || why.Code == pool.DependencyNever {
+			blocked = why
+		}
+	}
+	return blocked, nil
+}
+
+func (c *Change) schedule() error {
+	// A victim with nothing running gives its GPUs back at once, and they are
+	// offered in the same change. Each round takes back at least one lease.
+	for again := true; again; {
+		again = false
+		plan := sched.Decide(sched.SnapshotOf(c.Config, c.State, c.Now))
+		for _, wait := range plan.Reasons {
+			c.EditRequest(wait.Request).Reason = wait.Reason
+		}
+		for _, grant := range plan.Grants {
+			c.grant(grant)
+			if err := c.settle(grant.Request); err != nil {
+				return err
+			}
+		}
+		for _, p := range plan.Preemptions {
+			victim := c.State.Requests[p.Victim]
+			c.Halt(p.Victim, pool.Halt{Then: pool.Queued, Drain: victim.Spec.Drain, Why: p.Why, For: p.For})
+			if err := c.settle(p.Victim); err != nil {
+				return err
+			}
+			victim = c.State.Requests[p.Victim]
+			again = again || victim == nil || !victim.State.Leased()
+		}
+	}
+	return nil
+}
+
+func (c *Change) grant(g sched.Grant) {
+	r := c.EditRequest(g.Request)
+	r.Placement, r.GrantedAt = g.Placement, c.Now
+	r.BackfillUntil, r.BackfillFor = g.BackfillUntil, g.BackfillFor
+	r.OrderLaunch()
+	c.reordered[r.Placement.Slot] = true
+	c.Tell(r, pool.Granted, pool.Args{Count: r.Placement.GPUs()})
+}

@@ -1,0 +1,121 @@
+package control
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+// Orders are a slot's Orders as last decided; false if this Core has decided none yet.
+func (c *Core) Orders(slot pool.SlotName) (wire.Orders, bool) {
+	orders, ok := c.view.Load().orders[slot]
+	return orders, ok
+}
+
+// Reverify has the next decision compare each Orders file with the ledger, and
+// so mend one that is torn or gone.
+func (c *Core) Reverify() {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	clear(c.verified)
+}
+
+// draftOrders numbers the Orders that differ from those on file, and names their slots.
+func (c *Change) draftOrders() []pool.SlotName {
+	drafts := map[pool.SlotName][]wire.Order{}
+	for name := range c.State.Slots {
+		if c.reordered[name] || !c.core.verified[name] {
+			drafts[name] = []wire.Order{}
+		}
+	}
+	if len(drafts) == 0 {
+		return nil
+	}
+	for _, key := range c.keys(func(r *pool.Request) bool { return r.State.Leased() && drafts[r.Placement.Slot] != nil }) {
+		r := c.State.Requests[key]
+		drafts[r.Placement.Slot] = append(drafts[r.Placement.Slot], orderOf(r))
+	}
+	var due []pool.SlotName
+	for _, name := range slices.Sorted(maps.Keys(drafts)) {
+		sent, intact := c.orders[name], true
+		if !c.core.verified[name] {
+			onFile, err := wire.ReadOrders(c.core.Home, name)
+			if intact = err == nil && onFile.Seq >= c.State.Slots[name].OrdersSeq; intact {
+				sent = onFile
+			}
+		}
+		if !intact || !sameOrders(sent.Leases, drafts[name]) {
+			sent, due = c.number(name, drafts[name], sent.Seq), append(due, name)
+		}
+		c.orders[name] = sent
+	}
+	return due
+}
+
+func (c *Change) number(name pool.SlotName, leases []wire.Order, after int64) wire.Orders {
+	slot := c.EditSlot(name)
+	acked := map[pool.JobID]int64{}
+	for job, seen := range slot.Sightings {
+		// An agent is ahead only of a ledger that was restored from a backup.
+		acked[job], after = seen.Seq, max(after, seen.OrdersSeq)
+	}
+	slot.OrdersSeq = max(slot.OrdersSeq, after) + 1
+	return wire.Orders{Version: wire.Version, Slot: name, Seq: slot.OrdersSeq, WrittenAt: c.Now, Leases: leases, Acked: acked}
+}
+
+func orderOf(r *pool.Request) wire.Order {
+	order := wire.Order{
+		Request: r.Key, Seq: r.Seq, Spec: r.Spec, Command: r.Work(), Placement: r.Placement,
+		LaunchAt: r.LaunchAt, Budget: r.Budget, Used: r.Used, Shells: r.Shells,
+	}
+	if r.Halt != nil {
+		order.Stop = &wire.Stop{Drain: r.Halt.Drain, Why: r.Halt.Why}
+	}
+	return order
+}
+
+// sameOrders compares what an agent acts on. A Spec never changes, and Used
+// alone is no news, since the agent counts it.
+func sameOrders(a, b []wire.Order) bool {
+	return slices.EqualFunc(a, b, func(x, y wire.Order) bool {
+		return x.Request == y.Request && x.LaunchAt == y.LaunchAt && x.Budget == y.Budget &&
+			slices.Equal(x.Command, y.Command) && reflect.DeepEqual(x.Stop, y.Stop) &&
+			slices.EqualFunc(x.Shells, y.Shells, func(s, t pool.Shell) bool { return s.ID == t.ID })
+	})
+}
+
+// writeOrders puts committed Orders on file. One that fails is shown as an
+// error and written by a later decision.
+func (c *Core) writeOrders(due []pool.SlotName) {
+	next := *c.view.Load()
+	troubles := maps.Clone(next.troubles)
+	for name := range next.orders {
+		c.verified[name] = true
+	}
+	for _, name := range due {
+		err := wire.WriteOrders(c.Home, next.orders[name])
+		c.verified[name] = err == nil
+		noteTrouble(troubles, "orders "+string(name), c.HomeError(err))
+	}
+	if !maps.Equal(troubles, next.troubles) {
+		next.troubles = troubles
+		c.show(next)
+	}
+}
+
+// HomeError words a failure of the home's file system.
+func (c *Core) HomeError(err error) error {
+	if _, worded := errors.AsType[*pool.Error](err); worded || err == nil {
+		return err
+	}
+	args := pool.Args{Path: c.Home.Dir, Detail: err.Error()}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		args.Detail = pathErr.Err.Error()
+	}
+	return pool.Unavailable(pool.HomeFailed, args)
+}

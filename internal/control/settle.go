@@ -1,0 +1,225 @@
+package control
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+func (c *Change) slotOf(r *pool.Request) *pool.Slot {
+	if slot := c.State.Slots[r.Placement.Slot]; slot != nil {
+		return slot
+	}
+	return c.EditSlot(r.Placement.Slot)
+}
+
+// Tell adds an event about a request.
+func (c *Change) Tell(r *pool.Request, code pool.Code, args pool.Args) {
+	args.Request, args.Owner = r.Key, r.Spec.Owner
+	if args.Slot == "" {
+		args.Slot = r.Placement.Slot
+	}
+	c.Event(pool.Note{Code: code, Args: args})
+}
+
+func (c *Change) tellWhy(r *pool.Request, code pool.Code, why pool.Note) {
+	why.Cause, why.State = why.Code, r.State
+	c.Tell(r, code, why.Args)
+}
+
+// Halt decides to take a lease back. Its GPUs stay its own until its close record exists.
+func (c *Change) Halt(key pool.Key, halt pool.Halt) {
+	r := c.EditRequest(key)
+	r.Halt = &halt
+	c.tellWhy(r, pool.LeaseHalted, halt.Why)
+}
+
+// Withdraw ends a request that is queued.
+func (c *Change) Withdraw(key pool.Key, why pool.Note) { c.end(c.EditRequest(key), pool.Cancelled, why) }
+
+func (c *Change) end(r *pool.Request, state pool.RequestState, why pool.Note) {
+	r.State, r.Reason, r.EndedAt, r.Halt = state, pool.Reason{Note: why}, c.Now, nil
+	c.PutRequest(r)
+	c.outcomes[r.Key.ID] = true
+	c.tellWhy(r, pool.RequestEnded, why)
+}
+
+// settle makes a lease what its journal and its slot say that it is.
+func (c *Change) settle(key pool.Key) error {
+	if err := c.hear(key); err != nil {
+		return err
+	}
+	for {
+		r := c.State.Requests[key]
+		if r == nil || !r.State.Leased() {
+			return nil
+		}
+		move := r.Next(c.slotOf(r))
+		if move.Halt != nil {
+			c.EditRequest(key).Halt = move.Halt
+			continue
+		}
+		c.move(r, move)
+		if !move.Close {
+			return nil
+		}
+		if progress, err := c.close(key); err != nil || !progress {
+			return err
+		}
+	}
+}
+
+func (c *Change) move(r *pool.Request, move pool.Move) {
+	if move.State != r.State || move.Why != r.Reason.Note {
+		entered := move.State != r.State
+		r = c.EditRequest(r.Key)
+		r.State, r.Reason = move.State, pool.Reason{Note: move.Why}
+		if move.RetryIn > 0 {
+			r.RetryAt = c.Now.Add(move.RetryIn)
+		}
+		if move.HoldFor > 0 {
+			r.HeldUntil = c.Now.Add(move.HoldFor)
+		}
+		switch {
+		case entered && r.State == pool.Running:
+			c.Tell(r, pool.LeaseRunning, pool.Args{Job: r.Last.Job, Count: r.Attempt})
+		case entered && r.State == pool.Held:
+			c.Tell(r, pool.LeaseHeld, pool.Args{})
+		}
+	}
+	if used, at := r.Count(c.slotOf(r), c.Now); used != r.Used || !at.Equal(r.CountedAt) {
+		r = c.EditRequest(r.Key)
+		r.Used, r.CountedAt = used, at
+	}
+}
+
+// close tries to take a lease back. An agent may win the number with a launch;
+// the lease then goes on draining. It reports whether the journal moved.
+func (c *Change) close(key pool.Key) (bool, error) {
+	r := c.State.Requests[key]
+	record := pool.Record{
+		Number: r.Last.Number + 1, Kind: pool.RecordClose, At: c.Now,
+		Attempt: r.Attempt, Used: r.UsedAt(c.Now), State: r.Halt.Then,
+	}
+	err := wire.CreateRecord(c.core.Home, key, record)
+	switch {
+	case err == nil:
+		c.Trouble(journalOf(key), nil)
+		return true, c.follow(key, record)
+	case errors.Is(err, fs.ErrExist):
+		return c.ReadJournal(key)
+	default:
+		c.Trouble(journalOf(key), c.core.HomeError(err))
+		return false, nil
+	}
+}
+
+func journalOf(key pool.Key) string { return "journal " + key.String() }
+
+// ReadJournal takes in the records of a lease that the ledger has not seen, and
+// reports whether there were any.
+func (c *Change) ReadJournal(key pool.Key) (bool, error) {
+	records, err := wire.RecordsAfter(c.core.Home, key, c.State.Requests[key].Last.Number)
+	c.Trouble(journalOf(key), c.core.HomeError(err))
+	for _, record := range records {
+		if err := c.follow(key, record); err != nil {
+			return false, err
+		}
+	}
+	return len(records) > 0, nil
+}
+
+// hear takes in what the slot's agents have reported of a lease.
+func (c *Change) hear(key pool.Key) error {
+	r := c.State.Requests[key]
+	slot := c.slotOf(r)
+	var heard []pool.Record
+	for _, sighting := range slot.Sightings {
+		seen, _ := sighting.Attempt(key)
+		for _, record := range seen.Records {
+			if record.Number > r.Last.Number {
+				heard = append(heard, record)
+			}
+		}
+	}
+	slices.SortFunc(heard, func(a, b pool.Record) int { return a.Number - b.Number })
+	for _, record := range heard {
+		if r := c.State.Requests[key]; r != nil && record.Number > r.Last.Number+1 {
+			if _, err := c.ReadJournal(key); err != nil {
+				return err
+			}
+		}
+		if err := c.follow(key, record); err != nil {
+			return err
+		}
+	}
+	if r = c.State.Requests[key]; r != nil && len(r.Shells) > 0 {
+		c.dropEndedShells(r, slot)
+	}
+	return nil
+}
+
+func (c *Change) dropEndedShells(r *pool.Request, slot *pool.Slot) {
+	holder, present := slot.Holder()
+	live := slices.DeleteFunc(slices.Clone(r.Shells), func(shell pool.Shell) bool {
+		if !present || holder.Phase == pool.PhaseExited {
+			return true
+		}
+		seen, _ := holder.Attempt(r.Key)
+		return slices.ContainsFunc(seen.Shells, func(s pool.ShellStatus) bool { return s.ID == shell.ID && s.Ended })
+	})
+	for range len(r.Shells) - len(live) {
+		c.EditRequest(r.Key).Shells = live
+		c.Tell(r, pool.ShellClosed, pool.Args{})
+	}
+}
+
+// follow takes in a record, if it is the next one of a live request.
+func (c *Change) follow(key pool.Key, record pool.Record) error {
+	if r := c.State.Requests[key]; r == nil || record.Number != r.Last.Number+1 {
+		return nil
+	}
+	r := c.EditRequest(key)
+	r.Follow(record, c.Now)
+	args := pool.Args{Count: record.Attempt, Job: record.Job, Value: string(record.Reason)}
+	switch record.Kind {
+	case pool.RecordLaunch:
+		c.Tell(r, pool.AttemptLaunched, args)
+		return c.Tx.PutAttempt(c.ctx, key, pool.Attempt{Number: record.Attempt, Launch: record, StartedAt: c.Now})
+	case pool.RecordEnd:
+		code := pool.AttemptFinished
+		if record.Reason.Resumes() {
+			code = pool.LeaseInterrupted
+		}
+		c.Tell(r, code, args)
+		return c.Tx.EndAttempt(c.ctx, key, record, c.Now)
+	case pool.RecordClose:
+		c.closed(r, record.State)
+	}
+	return nil
+}
+
+// closed carries out a halt once its close record exists. The record alone is
+// enough, since the ledger may have been killed between creating it and saving.
+func (c *Change) closed(r *pool.Request, then pool.RequestState) {
+	why := pool.Note{Code: pool.FoundClosed}
+	if r.Halt != nil {
+		why = r.Halt.Why
+	}
+	r.Shells, r.HeldUntil, r.RetryAt = nil, time.Time{}, time.Time{}
+	switch then {
+	case pool.Starting:
+		r.OrderLaunch()
+	case pool.Queued:
+		r.State, r.Reason, r.Halt, r.LaunchAt = pool.Queued, pool.Reason{Note: why}, nil, 0
+		r.Preemptions++
+		c.tellWhy(r, pool.Requeued, why)
+		r.Placement, r.BackfillUntil, r.BackfillFor = pool.Placement{}, time.Time{}, pool.Key{}
+	default:
+		c.end(r, then, why)
+	}
+}

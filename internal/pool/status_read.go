@@ -1,0 +1,110 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Status reads the pool at now from evidence alone.
+func (s *State) Status(cfg *Config, now time.Time) Status {
+	status := Status{
+		Now: now, ObservedAt: s.Watch.ObservedAt, Simulated: cfg.Agent.Probe == ProbeSimulated,
+		LastPass: s.Watch.LastPass, Maintenance: s.Watch.Maintenance,
+	}
+	if !s.Watch.Failure.IsZero() {
+		status.Errors = append(status.Errors, s.Watch.Failure)
+	}
+	leases := map[SlotName][]*Request{}
+	for _, r := range s.listed() {
+		row := s.RequestStatus(r, now)
+		if r.State == Queued {
+			row.Position = 1
+			if n := len(status.Requests); n > 0 {
+				row.Position += status.Requests[n-1].Position
+			}
+		} else {
+			leases[r.Placement.Slot] = append(leases[r.Placement.Slot], r)
+		}
+		status.Requests = append(status.Requests, row)
+	}
+	for _, name := range s.SlotNames(cfg) {
+		slot := SlotStatus{Name: name, Config: cfg.Slots[name], ChainStatus: ReadChain(cfg, s, name, now)}
+		if _, configured := cfg.Slots[name]; !configured && slot.Current == nil && slot.Next == nil && len(leases[name]) == 0 {
+			continue
+		}
+		status.Alarms = append(status.Alarms, slot.Alarms...)
+		s.readHolders(&status, &slot, leases[name])
+		status.Slots = append(status.Slots, slot)
+	}
+	if alarm := s.collectorAlarm(cfg, now); !alarm.IsZero() {
+		status.Alarms = append(status.Alarms, alarm)
+	}
+	return status
+}
+
+// SlotNames lists the configured slots, and any that the config has dropped but the ledger knows.
+func (s *State) SlotNames(cfg *Config) []SlotName {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(cfg.Slots)), maps.Keys(s.Slots))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// listed gives the leases by age, then the queue in its order.
+func (s *State) listed() []*Request {
+	return slices.SortedFunc(maps.Values(s.Requests), func(a, b *Request) int {
+		switch queuedA, queuedB := a.State == Queued, b.State == Queued; {
+		case queuedA && queuedB:
+			return QueueOrder(a, b)
+		case queuedA:
+			return 1
+		case queuedB:
+			return -1
+		default:
+			return int(a.Seq - b.Seq)
+		}
+	})
+}
+
+// RequestStatus adds to a request what its agent has freshly said of it.
+func (s *State) RequestStatus(r *Request, now time.Time) RequestStatus {
+	row := RequestStatus{Request: r}
+	slot := s.Slots[r.Placement.Slot]
+	if !r.State.Leased() || slot == nil {
+		return row
+	}
+	if holder, ok := slot.Holder(); ok && holder.Fresh(now) {
+		seen, _ := holder.Attempt(r.Key)
+		row.Use = seen.Lanes
+		for _, warning := range holder.Warnings {
+			if warning.Request == r.Key {
+				row.Warnings = append(row.Warnings, warning)
+			}
+		}
+	}
+	return row
+}
+
+// collectorAlarm is raised once holders have run for a while with no pass.
+func (s *State) collectorAlarm(cfg *Config, now time.Time) Note {
+	var quiet time.Duration
+	if last := s.Watch.LastPass.At; !last.IsZero() {
+		quiet = now.Sub(last)
+	} else {
+		for _, slot := range s.Slots {
+			if holder, ok := slot.Holder(); ok {
+				quiet = max(quiet, holder.Uptime)
+			}
+		}
+	}
+	// The collect timer fires once a minute, whatever poll is.
+	if quiet <= 3*max(cfg.Slurm.Poll, time.Minute) {
+		return Note{}
+	}
+	return Note{StaleCollector, Args{Duration: quiet}}
+}
+
+// Subject is what an alarm is about, without the figures that change while it lasts.
+func (n Note) Subject() Note {
+	return Note{n.Code, Args{Slot: n.Slot, Job: n.Job, Node: n.Node, GPU: n.GPU, Request: n.Request, Subpool: n.Subpool}}
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// AddSpec stores what a new request asked for.
+func (t *Tx) AddSpec(ctx context.Context, spec *pool.Spec, digest string) error {
+	return put(ctx, t, spec, `INSERT INTO specs (id, digest, doc) VALUES (?, ?, ?)`, spec.ID, digest)
+}
+
+// Digest gives the digest that id was submitted with; false if it never was.
+func (r Reader) Digest(ctx context.Context, id pool.RequestID) (string, bool, error) {
+	return row[string](ctx, r, `SELECT digest FROM specs WHERE id = ?`, id)
+}
+
+// LastSeq is the highest place in the order of arrival.
+func (r Reader) LastSeq(ctx context.Context) (int64, error) {
+	seq, _, err := row[int64](ctx, r, `SELECT coalesce(max(seq), 0) FROM requests`)
+	return seq, err
+}
+
+// PutRequest saves a request whose Spec has been added.
+func (t *Tx) PutRequest(ctx context.Context, r *pool.Request) error {
+	project, description := r.Summary()
+	slots := r.Spec.Slots
+	if r.Placement.Slot != "" {
+		slots = []pool.SlotName{r.Placement.Slot}
+	}
+	var among strings.Builder
+	for _, slot := range slots {
+		among.WriteString("," + string(slot))
+	}
+	return put(ctx, t, r, `
+		INSERT INTO requests (seq, id, idx, state, owner, project, description, subpool, slots, priority, expires_at, ended_at, doc)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id, idx) DO UPDATE SET seq = excluded.seq, state = excluded.state, project = excluded.project,
+			description = excluded.description, slots = excluded.slots, expires_at = excluded.expires_at,
+			ended_at = excluded.ended_at, doc = excluded.doc`,
+		r.Seq, r.Key.ID, idx(r.Key), r.State, r.Spec.Owner, project, description, r.Spec.Subpool, among.String()+",",
+		r.Spec.Priority, millis(r.ExpiresAt()), millis(r.EndedAt))
+}
+
+// named selects the requests that a key stands for: one, or all of an array.
+const named = `id = ?1 AND idx BETWEEN ?2 AND iif(?2 < 0, 1 << 31, ?2)`
+
+// Requests gives what key names, live or ended: one request, or every element of an array.
+func (r Reader) Requests(ctx context.Context, key pool.Key) ([]*pool.Request, error) {
+	return r.requests(ctx, `SELECT doc FROM requests WHERE `+named+` ORDER BY idx`, key.ID, idx(key))
+}
+
+// Request gives what key names. For a whole array that is the element that
+// says most about it: a leased one, else a queued one, else one that went wrong.
+func (r Reader) Request(ctx context.Context, key pool.Key) (*pool.Request, error) {
+	found, err := r.requests(ctx, `SELECT doc FROM requests WHERE seq = (
+		SELECT seq FROM requests WHERE `+named+`
+		ORDER BY ended_at IS NOT NULL, state = 'queued', state != 'failed', state = 'done', idx LIMIT 1)`, key.ID, idx(key))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, pool.NotFound(pool.UnknownRequest, pool.Args{Request: key})
+	}
+	return found[0], nil
+}
+
+// States counts, by state, the requests that key names.
+func (r Reader) States(ctx context.Context, key pool.Key) (pool.ArrayCounts, error) {
+	found, err := rows[struct {
+		State pool.RequestState `db:"state"`
+		N     int               `db:"n"`
+	}](ctx, r, `SELECT state, count(*) AS n FROM requests WHERE `+named+` GROUP BY state`, key.ID, idx(key))
+	counts := pool.ArrayCounts{}
+	for _, f := range found {
+		counts[f.State] = f.N
+	}
+	return counts, err
+}
+
+// requests decodes the selected requests, and gives each its Spec.
+func (r Reader) requests(ctx context.Context, query string, args ...any) ([]*pool.Request, error) {
+	requests, err := docs[pool.Request](ctx, r, query, args...)
+	if err != nil || len(requests) == 0 {
+		return nil, err
+	}
+	specs := map[pool.RequestID]*pool.Spec{}
+	var ids []pool.RequestID
+	for _, request := range requests {
+		if _, listed := specs[request.Key.ID]; !listed {
+			specs[request.Key.ID], ids = nil, append(ids, request.Key.ID)
+		}
+	}
+	found, err := docs[pool.Spec](ctx, r, `SELECT doc FROM specs WHERE id IN (SELECT value FROM json_each(?))`, list(ids))
+	for _, spec := range found {
+		specs[spec.ID] = spec
+	}
+	for _, request := range requests {
+		request.Spec = specs[request.Key.ID]
+	}
+	return requests, err
+}
+
+// list is names as an argument for json_each.
+func list[T ~string](names []T) string {
+	text, _ := json.Marshal(names) // strings cannot fail
+	return string(text)
+}
+
+// PutAttempt saves one attempt.
+func (t *Tx) PutAttempt(ctx context.Context, key pool.Key, a pool.Attempt) error {
+	return put(ctx, t, a, `REPLACE INTO attempts (id, idx, number, doc) VALUES (?, ?, ?, ?)`, key.ID, idx(key), a.Number)
+}
+
+// EndAttempt adds the end to an attempt that has been saved.
+func (t *Tx) EndAttempt(ctx context.Context, key pool.Key, end pool.Record, at time.Time) error {
+	return put(ctx, t, end, `UPDATE attempts SET doc = json_set(doc, '$.ended_at', ?4, '$.end', json(?5))
+		WHERE id = ?1 AND idx = ?2 AND number = ?3`, key.ID, idx(key), end.Attempt, at.Format(time.RFC3339Nano))
+}
+
+// maxAttempts bounds what is read of work that restarts for ever.
+const maxAttempts = 200
+
+// Attempts gives a request's latest attempts, oldest first.
+func (r Reader) Attempts(ctx context.Context, key pool.Key) ([]pool.Attempt, error) {
+	found, err := docs[pool.Attempt](ctx, r, `SELECT doc FROM attempts WHERE id = ? AND idx = ? ORDER BY number DESC LIMIT ?`,
+		key.ID, idx(key), maxAttempts)
+	attempts := make([]pool.Attempt, len(found))
+	for i, a := range found {
+		attempts[len(found)-1-i] = *a
+	}
+	return attempts, err
+}
+
+// EndedBefore lists the ids whose every request ended before cutoff.
+func (r Reader) EndedBefore(ctx context.Context, cutoff time.Time) ([]pool.RequestID, error) {
+	return rows[pool.RequestID](ctx, r, `SELECT id FROM (SELECT DISTINCT id FROM requests WHERE ended_at < ?1) old
+		WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = old.id AND (+ended_at IS NULL OR +ended_at >= ?1)) ORDER BY id`,
+		cutoff.UnixMilli())
+}
+
+// Forget removes requests with their attempts and events.
+func (t *Tx) Forget(ctx context.Context, ids []pool.RequestID) error {
+	if err := t.exec(ctx, `DELETE FROM events WHERE request IN (SELECT value FROM json_each(?))`, list(ids)); err != nil {
+		return err
+	}
+	return t.exec(ctx, `DELETE FROM specs WHERE id IN (SELECT value FROM json_each(?))`, list(ids))
+}
