@@ -15,7 +15,9 @@ func (t *Tx) AddEvent(ctx context.Context, e pool.Event) error {
 		e.At.UnixMilli(), e.Actor, optional(e.Request.ID), idx(e.Request), optional(e.Slot))
 }
 
-func optional[T ~string](s T) sql.NullString { return sql.NullString{String: string(s), Valid: s != ""} }
+func optional[T ~string](s T) sql.NullString {
+	return sql.NullString{String: string(s), Valid: s != ""}
+}
 
 // Events reads the audit trail.
 func (r Reader) Events(ctx context.Context, f pool.EventFilter) ([]pool.Event, error) {

@@ -21,7 +21,9 @@ func (c *conditions) add(when bool, term string, args ...any) {
 	}
 }
 
-func (c *conditions) where() string { return " WHERE " + cmp.Or(strings.Join(c.terms, " AND "), "TRUE") }
+func (c *conditions) where() string {
+	return " WHERE " + cmp.Or(strings.Join(c.terms, " AND "), "TRUE")
+}
 
 // containing is the LIKE pattern for text anywhere, with \ as its escape.
 func containing(text string) string {

@@ -73,7 +73,9 @@ func put[T any](ctx context.Context, t *Tx, doc T, query string, args ...any) er
 	return t.exec(ctx, query, append(args, string(text))...)
 }
 
-func millis(t time.Time) sql.NullInt64 { return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()} }
+func millis(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
+}
 
 func fromMillis(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 

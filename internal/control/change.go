@@ -104,18 +104,6 @@ func (c *Change) Event(note pool.Note) {
 	c.events = append(c.events, pool.Event{At: c.Now, Actor: c.actor.Name, Note: note})
 }
 
-// Trouble shows err among the status errors until it is called again, about
-// the same thing, with nil.
-func (c *Change) Trouble(about string, err error) { noteTrouble(c.troubles, about, err) }
-
-func noteTrouble(troubles map[string]pool.Note, about string, err error) {
-	if err == nil {
-		delete(troubles, about)
-		return
-	}
-	troubles[about] = pool.AsError(err).Note
-}
-
 // EditRequest gives a live request that may be changed.
 func (c *Change) EditRequest(key pool.Key) *pool.Request {
 	if r, edited := c.requests[key]; edited {

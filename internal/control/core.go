@@ -37,6 +37,8 @@ type Core struct {
 	view   atomic.Pointer[view]
 	status atomic.Pointer[cachedStatus]
 
+	markers markerCache
+
 	changing sync.Mutex // one Change at a time; it guards what follows
 	// verified has the slots whose Orders file is known to say what the State implies.
 	verified map[pool.SlotName]bool

@@ -2,10 +2,12 @@ package control
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/sched"
+	"github.com/poolweb/poolweb/store"
 )
 
 // applyRules brings every request in line with its journal, and if the Change
@@ -14,7 +16,7 @@ func (c *Change) applyRules(decide bool) error {
 	if decide {
 		c.State.Watch.Deciding(c.Now, c.Config)
 	}
-	for _, key := range c.keys(func(r *pool.Request) bool { return r.State.Leased() }) {
+	for _, key := range c.Keys(func(r *pool.Request) bool { return r.State.Leased() }) {
 		if err := c.settle(key); err != nil {
 			return err
 		}
@@ -25,7 +27,7 @@ func (c *Change) applyRules(decide bool) error {
 		}
 	}
 	if decide {
-		for _, key := range c.keys(func(r *pool.Request) bool { return r.State == pool.Queued && r.PastDeadline(c.Now) }) {
+		for _, key := range c.Keys(func(r *pool.Request) bool { return r.State == pool.Queued && r.PastDeadline(c.Now) }) {
 			c.Withdraw(key, pool.Note{Code: pool.DeadlineReached, Args: pool.Args{At: c.State.Requests[key].Spec.Deadline}})
 		}
 	}
@@ -35,8 +37,8 @@ func (c *Change) applyRules(decide bool) error {
 	return c.schedule()
 }
 
-// keys lists the live requests that match, oldest first.
-func (c *Change) keys(match func(*pool.Request) bool) []pool.Key {
+// Keys lists the live requests that match, oldest first.
+func (c *Change) Keys(match func(*pool.Request) bool) []pool.Key {
 	var found []*pool.Request
 	for _, r := range c.State.Requests {
 		if match(r) {
@@ -76,7 +78,7 @@ func (c *Change) judgeDependencies() error {
 	if len(c.outcomes) == 0 {
 		return nil
 	}
-	affected := c.keys(func(r *pool.Request) bool {
+	affected := c.Keys(func(r *pool.Request) bool {
 		return r.State == pool.Queued && len(r.Spec.After) > 0 &&
 			(c.outcomes[r.Key.ID] || slices.ContainsFunc(r.Spec.After, func(d pool.Dependency) bool { return c.outcomes[d.On.ID] }))
 	})
@@ -92,7 +94,10 @@ func (c *Change) judgeDependencies() error {
 		blocked, judged := verdicts[key.ID]
 		if !judged {
 			var err error
-			if blocked, err = c.Blocked(r.Spec); err != nil {
+			blocked, err = Blocked(c.ctx, c.Tx.Reader, r.Spec)
+			if pool.HasCode(err, pool.UnknownDependency) { // cleaned up before this one was rerun
+				blocked = pool.AsError(err).Note
+			} else if err != nil {
 				return err
 			}
 			verdicts[key.ID] = blocked
@@ -104,13 +109,17 @@ func (c *Change) judgeDependencies() error {
 	return nil
 }
 
-// Blocked names a dependency of spec that is not met, one that never can be first.
-func (c *Change) Blocked(spec *pool.Spec) (pool.Note, error) {
+// Blocked names a dependency of spec that is not met, by preference one that
+// never can be. It refuses one that the ledger does not know.
+func Blocked(ctx context.Context, ledger store.Reader, spec *pool.Spec) (pool.Note, error) {
 	var blocked pool.Note
 	for _, d := range spec.After {
-		states, err := c.Tx.States(c.ctx, d.On)
+		states, err := ledger.States(ctx, d.On)
 		if err != nil {
 			return pool.Note{}, err
+		}
+		if len(states) == 0 {
+			return pool.Note{}, pool.Invalid(pool.UnknownDependency, pool.Args{Field: "after", Other: d.On})
 		}
 		if why := d.Judge(states); blocked.IsZero() || why.Code == pool.DependencyNever {
 			blocked = why

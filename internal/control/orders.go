@@ -1,8 +1,6 @@
 package control
 
 import (
-	"errors"
-	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
@@ -36,7 +34,7 @@ func (c *Change) draftOrders() []pool.SlotName {
 	if len(drafts) == 0 {
 		return nil
 	}
-	for _, key := range c.keys(func(r *pool.Request) bool { return r.State.Leased() && drafts[r.Placement.Slot] != nil }) {
+	for _, key := range c.Keys(func(r *pool.Request) bool { return r.State.Leased() && drafts[r.Placement.Slot] != nil }) {
 		r := c.State.Requests[key]
 		drafts[r.Placement.Slot] = append(drafts[r.Placement.Slot], orderOf(r))
 	}
@@ -92,30 +90,13 @@ func sameOrders(a, b []wire.Order) bool {
 // writeOrders puts committed Orders on file. One that fails is shown as an
 // error and written by a later decision.
 func (c *Core) writeOrders(due []pool.SlotName) {
-	next := *c.view.Load()
-	troubles := maps.Clone(next.troubles)
-	for name := range next.orders {
+	orders := c.view.Load().orders
+	for name := range orders {
 		c.verified[name] = true
 	}
 	for _, name := range due {
-		err := wire.WriteOrders(c.Home, next.orders[name])
+		err := wire.WriteOrders(c.Home, orders[name])
 		c.verified[name] = err == nil
-		noteTrouble(troubles, "orders "+string(name), c.HomeError(err))
+		c.trouble("orders "+string(name), c.HomeError(err))
 	}
-	if !maps.Equal(troubles, next.troubles) {
-		next.troubles = troubles
-		c.show(next)
-	}
-}
-
-// HomeError words a failure of the home's file system.
-func (c *Core) HomeError(err error) error {
-	if _, worded := errors.AsType[*pool.Error](err); worded || err == nil {
-		return err
-	}
-	args := pool.Args{Path: c.Home.Dir, Detail: err.Error()}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		args.Detail = pathErr.Err.Error()
-	}
-	return pool.Unavailable(pool.HomeFailed, args)
 }

@@ -39,7 +39,9 @@ func (c *Change) Halt(key pool.Key, halt pool.Halt) {
 }
 
 // Withdraw ends a request that is queued.
-func (c *Change) Withdraw(key pool.Key, why pool.Note) { c.end(c.EditRequest(key), pool.Cancelled, why) }
+func (c *Change) Withdraw(key pool.Key, why pool.Note) {
+	c.end(c.EditRequest(key), pool.Cancelled, why)
+}
 
 func (c *Change) end(r *pool.Request, state pool.RequestState, why pool.Note) {
 	r.State, r.Reason, r.EndedAt, r.Halt = state, pool.Reason{Note: why}, c.Now, nil

@@ -1,0 +1,101 @@
+package leases
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Limits on one page of a list.
+const (
+	DefaultPage = 100
+	MaxPage     = 1000
+)
+
+func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), DefaultPage), MaxPage) }
+
+// Get gives one request, or a whole array with its counts, live or ended.
+func (s Service) Get(ctx context.Context, key pool.Key) (pool.RequestDetail, error) {
+	status := s.Core.Status()
+	row, err := s.row(ctx, &status, key)
+	if err != nil {
+		return pool.RequestDetail{}, err
+	}
+	detail := pool.RequestDetail{RequestStatus: row.RequestStatus, Elements: row.Elements}
+	if row.Elements == nil && row.Attempt > 0 {
+		detail.Attempts, err = s.Core.Ledger.Attempts(ctx, key)
+	}
+	for _, slot := range status.Slots {
+		for i := range slot.GPUs {
+			if held := slot.GPUs[i].Request; row.State.Leased() && (held == key || held.ID == key.ID && !key.Element) {
+				detail.GPUs = append(detail.GPUs, slot.GPUs[i])
+			}
+		}
+	}
+	return detail, err
+}
+
+func (s Service) row(ctx context.Context, status *pool.Status, key pool.Key) (pool.RequestRow, error) {
+	var row pool.RequestRow
+	r := s.Core.State().Requests[key]
+	if r == nil {
+		var err error
+		if r, err = s.Core.Ledger.Request(ctx, key); err != nil {
+			return row, err
+		}
+	}
+	if i := slices.IndexFunc(status.Requests, func(live pool.RequestStatus) bool { return live.Seq == r.Seq }); i >= 0 && status.Requests[i].State == r.State {
+		row.RequestStatus = status.Requests[i]
+	}
+	row.Request = r
+	if r.Key != key {
+		counts, err := s.Core.Ledger.States(ctx, key)
+		if err != nil {
+			return row, err
+		}
+		row.Request, row.Elements, row.Use = wholeArray(r, counts), &counts, nil
+	}
+	if row.Attempt > 0 || row.Elements != nil {
+		row.Markers = s.Core.Markers(row.Request)
+	}
+	return row, nil
+}
+
+// wholeArray stands for an array, with the facts of its most telling element.
+func wholeArray(element *pool.Request, counts pool.ArrayCounts) *pool.Request {
+	whole := *element
+	whole.Key, whole.State = pool.Key{ID: element.Key.ID}, counts.Overall()
+	if !whole.State.Ended() {
+		whole.ExitCode = nil
+	}
+	return &whole
+}
+
+// List gives a page of requests, with each array folded into one row.
+func (s Service) List(ctx context.Context, filter pool.RequestFilter) (pool.RequestPage, error) {
+	filter.Limit, filter.Offset = pageSize(filter.Limit), max(filter.Offset, 0)
+	keys, total, err := s.Core.Ledger.Keys(ctx, filter)
+	if err != nil {
+		return pool.RequestPage{}, err
+	}
+	page, status := pool.RequestPage{Total: total}, s.Core.Status()
+	for _, key := range keys {
+		row, err := s.row(ctx, &status, key)
+		if pool.HasCode(err, pool.UnknownRequest) { // cleaned up just now
+			continue
+		}
+		if err != nil {
+			return pool.RequestPage{}, err
+		}
+		page.Rows = append(page.Rows, row)
+	}
+	return page, nil
+}
+
+// Events reads a page of the audit trail.
+func (s Service) Events(ctx context.Context, filter pool.EventFilter) ([]pool.Event, error) {
+	filter.Limit = pageSize(filter.Limit)
+	return s.Core.Ledger.Events(ctx, filter)
+}
