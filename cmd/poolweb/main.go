@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 
+	"github.com/poolweb/poolweb/agent/lane"
 	"github.com/poolweb/poolweb/agent/probe"
 	"github.com/poolweb/poolweb/internal/cli"
 	"github.com/poolweb/poolweb/internal/gpu"
@@ -14,6 +15,8 @@ func main() {
 	// A holder's steps and their children skip the command tree, to start sooner.
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
+		case "lane":
+			os.Exit(lane.Main())
 		case "probe":
 			os.Exit(probe.Main())
 		case gpu.HelperFlag:
