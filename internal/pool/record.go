@@ -43,8 +43,9 @@ type Record struct {
 	Job   JobID    `json:"job,omitzero"`
 
 	// Launch.
-	Nonce string    `json:"nonce,omitzero"`
-	Lanes []Binding `json:"lanes,omitempty"`
+	Generation int       `json:"generation,omitzero"` // of Job; 0 on an adopted one
+	Nonce      string    `json:"nonce,omitzero"`
+	Lanes      []Binding `json:"lanes,omitempty"`
 
 	// End.
 	Reason    EndReason `json:"reason,omitzero"`

@@ -1,0 +1,195 @@
+package agent
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+const (
+	// startTimeout is how long the lanes may take to return the nonce.
+	startTimeout = 5 * time.Minute
+	// An end is reported together with the sample that frees its GPUs, which
+	// saves the ledger a round, unless that sample takes longer than this.
+	sampleWait = 250 * time.Millisecond
+)
+
+// attempt is one launch, from the decision until its end is recorded and its step is gone.
+type attempt struct {
+	launch    pool.Record
+	spec      *pool.Spec
+	command   []string
+	placement pool.Placement
+
+	launched bool      // its record is durable
+	step     *laneStep // nil until then, and for good if it was stopped first
+	vacated  bool      // the step is gone
+
+	cause   pool.EndReason // why it is being drained
+	why     pool.Note
+	problem pool.Note
+	end     pool.Record // zero until it is known how it ended
+	ended   bool        // that record is durable
+
+	pace pace
+}
+
+func (r *attempt) used(now time.Time) time.Duration {
+	switch {
+	case r.end.Number > 0:
+		return r.end.Used
+	case r.step == nil:
+		return r.launch.Used
+	case r.step.gone:
+		return r.launch.Used + r.step.goneAt.Sub(r.step.startedAt)
+	default:
+		return r.launch.Used + now.Sub(r.step.startedAt)
+	}
+}
+
+func (a *Agent) tendAttempt(l *lease) {
+	r := l.run
+	if !r.launched {
+		a.record(l, r.launch, func(won bool) {
+			if r.launched = won; !won {
+				l.run = nil
+			}
+		})
+		return
+	}
+	if r.step == nil && r.end.Number == 0 {
+		a.start(l)
+	}
+	if r.step != nil {
+		a.supervise(l)
+	}
+	switch {
+	case r.end.Number == 0:
+	case !r.ended:
+		a.record(l, r.end, func(bool) { r.ended = true })
+	case r.step == nil || r.vacated && (!a.leaving.IsZero() || a.resampled(r.placement) || a.due(r.step.goneAt.Add(sampleWait))):
+		a.Log.Info("attempt ended", "request", l.key(), "attempt", r.end.Attempt, "reason", r.end.Reason)
+		l.run = nil
+	}
+}
+
+// start starts the step of a recorded launch, unless a reason to stop came while it was written.
+func (a *Agent) start(l *lease) {
+	r := l.run
+	if reason, _ := a.reasonToStop(l); reason != "" {
+		r.vacated = true
+		a.conclude(l, reason)
+		return
+	}
+	nodes := make([]string, len(r.launch.Lanes))
+	for i, lane := range r.launch.Lanes {
+		nodes[i] = lane.Node
+	}
+	r.step = a.startStep(workStepName, nodes, wire.LaneStart{
+		Request: l.key(), Spec: r.spec, Command: r.command, Attempt: r.launch.Attempt, Nonce: r.launch.Nonce,
+		Placement: r.placement, Lanes: r.launch.Lanes, EndsIn: a.endsIn(l),
+	})
+	a.Log.Info("attempt launched", "request", l.key(), "attempt", r.launch.Attempt)
+}
+
+func (a *Agent) endsIn(l *lease) time.Duration {
+	left := min(l.order.Budget-l.used(a.now), a.drainAt(l.order.Spec.Drain.Length()).Sub(a.now))
+	if !l.deadline.IsZero() {
+		left = min(left, l.deadline.Sub(a.now))
+	}
+	return max(left, 0)
+}
+
+func (a *Agent) supervise(l *lease) {
+	r := l.run
+	s := r.step
+	if s.gone && !r.vacated {
+		r.vacated = true
+		a.vacate(r.placement)
+	}
+	if r.end.Number == 0 {
+		// What the lanes did comes first: work that has finished is not being stopped.
+		a.noticeFailure(r)
+		if !s.allExited() {
+			a.stopIfDue(l)
+		}
+		if reason := a.judge(l); reason != "" {
+			a.conclude(l, reason)
+		}
+	}
+	a.killOverstayer(s)
+}
+
+func (a *Agent) stopIfDue(l *lease) {
+	r := l.run
+	reason, stop := a.reasonToStop(l)
+	if reason == "" {
+		return
+	}
+	// Work that is being moved would resume, which an order or an overrun forbids.
+	if r.cause == "" || r.cause.Resumes() && !reason.Resumes() || r.cause == pool.EndOverrun && reason == pool.EndOrdered {
+		r.cause, r.why = reason, stop.Why
+	}
+	a.drain(r.step, stop)
+}
+
+// reasonToStop says why a lease's steps must drain now, and how.
+func (a *Agent) reasonToStop(l *lease) (pool.EndReason, wire.Stop) {
+	drain := l.order.Spec.Drain
+	because := func(reason pool.EndReason, why pool.Note) (pool.EndReason, wire.Stop) {
+		return reason, wire.Stop{Drain: drain, Why: why}
+	}
+	if a.leavingAs == pool.EndHolderLost { // Slurm's KILL is near
+		drain.Notice = 0
+	}
+	r := l.run
+	switch {
+	case l.order.Stop != nil:
+		return pool.EndOrdered, *l.order.Stop
+	case r != nil && l.order.LaunchAt != 0 && l.order.LaunchAt != r.launch.Order: // its journal has moved on
+		return because(pool.EndOrdered, a.note(pool.FoundClosed, pool.Args{}))
+	case !l.deadline.IsZero() && a.due(l.deadline.Add(-l.order.Spec.Drain.Length())):
+		return because(pool.EndOverrun, a.note(pool.DeadlineReached, pool.Args{At: l.order.Spec.Deadline}))
+	case r != nil && a.due(a.now.Add(l.order.Budget+a.Runtime.Policy.OutageGrace-r.used(a.now))):
+		return because(pool.EndOverrun, a.note(pool.Overran, pool.Args{}))
+	case !a.leaving.IsZero():
+		return because(a.leavingAs, a.leaving)
+	case a.due(a.drainAt(drain.Length())):
+		return because(pool.EndRollover, a.note(pool.DrainForRollover, pool.Args{}))
+	default:
+		return "", wire.Stop{}
+	}
+}
+
+// conclude fixes the attempt's end record.
+func (a *Agent) conclude(l *lease, reason pool.EndReason) {
+	r := l.run
+	end := pool.Record{
+		Number: r.launch.Number + 1, Kind: pool.RecordEnd, At: a.now.UTC(), Attempt: r.launch.Attempt, Used: r.used(a.now),
+		Order: r.launch.Order, Slot: a.Slot, Job: a.Job, Reason: reason, Problem: r.problem,
+	}
+	if s := r.step; s != nil {
+		end.Step, end.ExitCodes = s.id, make([]*int, len(s.lanes))
+		for i, lane := range s.lanes {
+			if lane.exited {
+				end.ExitCodes[i] = new(lane.code)
+			}
+		}
+		switch {
+		case !r.problem.IsZero(): // the other lanes' codes are only those of their drain
+		case s.failed >= 0:
+			lane := s.lanes[s.failed]
+			if end.Problem = cmp.Or(end.Problem, lane.problem); lane.started || lane.code != 0 {
+				end.ExitCode = new(lane.code)
+			}
+		case s.allExited():
+			end.ExitCode = new(0)
+		}
+	}
+	r.end = end
+	if reason == pool.EndHolderLost {
+		a.noteLoss(l)
+	}
+}

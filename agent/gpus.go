@@ -1,0 +1,275 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/gpu"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+const (
+	// A driver takes a moment to free what a process held. For this long a GPU
+	// is looked at again and again before what is left on it is called a fault.
+	releaseTime  = 5 * time.Second
+	releaseCheck = 200 * time.Millisecond
+	// A GPU that is about to pass to the next lease is not worth a keeper.
+	rewarmAfter = 2 * time.Second
+)
+
+// node is one of the holder's nodes.
+type node struct {
+	name      string
+	sample    wire.ProbeSample // the last good one
+	sampledAt time.Time
+	problem   pool.Note
+	heardBy   *probe
+	heardAt   time.Time
+	asked     bool      // for a sample, in the next command
+	askedAt   time.Time // the last time, because a GPU was slow to come clean
+	reported  bool      // sample has been in a Report
+	gpus      []device  // by ordinal
+}
+
+// device is one GPU.
+type device struct {
+	orderedFor *lease // the lease whose placement has it
+	user       *lease // the lease that may have processes on it
+	// Only a sample from these commands on shows that the last step, and the
+	// keeper, are gone.
+	cleanFrom, coldFrom int64
+	freedAt             time.Time
+	keep, working       bool // as the probe was last told
+	idleSince           time.Time
+	shown               use
+}
+
+// use is what a receipt says beyond the reading.
+type use struct {
+	role    pool.Role
+	request pool.Key
+	attempt int
+	step    pool.StepID
+	fault   pool.Note
+}
+
+func (a *Agent) takeSample(n *node, sample wire.ProbeSample) {
+	n.heardAt = a.now
+	if !sample.Error.IsZero() {
+		problem := a.note(sample.Error.Code, sample.Error.Args)
+		problem.Node = n.name
+		a.setNodeProblem(n, problem)
+		return
+	}
+	sample.GPUs = sample.GPUs[:min(len(sample.GPUs), len(n.gpus))]
+	n.sample, n.sampledAt, n.reported = sample, a.now, false
+	a.setNodeProblem(n, pool.Note{})
+}
+
+func (a *Agent) setNodeProblem(n *node, problem pool.Note) {
+	a.changed = a.changed || n.problem != problem
+	n.problem = problem
+}
+
+// fresh reports whether a node's sample is evidence now.
+func (a *Agent) fresh(n *node) bool {
+	return n.problem.IsZero() && !n.sampledAt.IsZero() && !a.due(n.sampledAt.Add(a.staleAfter()))
+}
+
+// eachGPU visits the GPUs of a placement that the holder has.
+func (a *Agent) eachGPU(placement pool.Placement, visit func(*node, int)) {
+	for _, share := range placement.Lanes {
+		for _, ordinal := range share.GPUs {
+			if a.has(share.Lane, ordinal) {
+				visit(a.nodes[share.Lane], ordinal)
+			}
+		}
+	}
+}
+
+func (a *Agent) has(lane, ordinal int) bool {
+	return lane >= 0 && lane < len(a.nodes) && ordinal >= 0 && ordinal < len(a.nodes[lane].gpus)
+}
+
+// vacate notes that a step is gone. Its GPUs count again only once a later sample shows them.
+func (a *Agent) vacate(placement pool.Placement) {
+	a.eachGPU(placement, func(n *node, i int) { n.gpus[i].cleanFrom, n.gpus[i].freedAt = a.sampleNow(n), a.now })
+}
+
+// resampled reports whether every GPU of a placement has been seen since its last step.
+func (a *Agent) resampled(placement pool.Placement) bool {
+	seen := true
+	a.eachGPU(placement, func(n *node, i int) { seen = seen && n.sample.Seq >= n.gpus[i].cleanFrom })
+	return seen
+}
+
+// bind gives the hosts and UUIDs for a step of l, or why it must wait. With
+// beside, the lease's own processes may be on the GPUs, and so may a fault: a
+// shell is how one is looked into.
+func (a *Agent) bind(l *lease, beside bool) ([]pool.Binding, pool.Note) {
+	var lanes []pool.Binding
+	for _, share := range l.order.Placement.Lanes {
+		var lane pool.Binding
+		for _, i := range share.GPUs {
+			if !a.has(share.Lane, i) {
+				return nil, a.note(pool.PlacementOutsideHolder, pool.Args{Count: len(a.nodes), Limit: a.gpusPerNode()})
+			}
+			n := a.nodes[share.Lane]
+			if why := a.obstacle(l, n, i, beside); !why.IsZero() {
+				return nil, why
+			}
+			lane.Node, lane.GPUs = n.name, append(lane.GPUs, n.sample.GPUs[i].UUID)
+		}
+		lanes = append(lanes, lane)
+	}
+	return lanes, pool.Note{}
+}
+
+func (a *Agent) obstacle(l *lease, n *node, i int, beside bool) pool.Note {
+	d := &n.gpus[i]
+	switch {
+	case d.user != nil && d.user != l:
+		return a.note(pool.GPUStillInUse, pool.Args{Node: n.name, Other: d.user.key()})
+	case !a.fresh(n) || i >= len(n.sample.GPUs) || n.sample.Seq < d.cleanFrom:
+		return a.note(pool.AwaitingSample, pool.Args{Node: n.name})
+	case d.keep || n.sample.Seq < d.coldFrom || n.kept(i):
+		return a.note(pool.AwaitingKeeper, pool.Args{Node: n.name})
+	case beside:
+		return pool.Note{}
+	case d.user == l: // a shell of its own
+		return a.fault(n, i, l.key())
+	default:
+		return a.fault(n, i, pool.Key{})
+	}
+}
+
+func (a *Agent) fault(n *node, i int, lease pool.Key) pool.Note {
+	fault := gpu.Fault(n.sample.GPUs[i], lease)
+	if !fault.IsZero() {
+		fault = a.note(fault.Code, fault.Args)
+		fault.Node = n.name
+	}
+	return fault
+}
+
+func (n *node) keeper(i int) wire.Keeper {
+	for _, k := range n.sample.Keepers {
+		if k.GPU == n.sample.GPUs[i].UUID {
+			return k
+		}
+	}
+	return wire.Keeper{}
+}
+
+// kept reports whether a keeper is on a GPU, be it one of an earlier probe.
+func (n *node) kept(i int) bool {
+	return n.keeper(i).Alive || slices.ContainsFunc(n.sample.GPUs[i].Processes, func(p pool.Process) bool { return p.Keeper })
+}
+
+// tendGPUs gives each GPU its role, and decides which have a keeper.
+func (a *Agent) tendGPUs() {
+	a.assignGPUs()
+	for _, n := range a.nodes {
+		fresh := a.fresh(n)
+		if !fresh && n.problem.IsZero() && a.due(cmp.Or(n.heardAt, a.startedAt.Add(probeStartup)).Add(a.staleAfter())) {
+			a.setNodeProblem(n, a.note(pool.ProbeLost, pool.Args{Node: n.name, Detail: "no answer"}))
+		}
+		for i := range n.gpus {
+			d, now := &n.gpus[i], use{role: pool.RoleUnknown}
+			if fresh && i < len(n.sample.GPUs) {
+				now = a.useOf(n, i)
+			}
+			if now != d.shown {
+				d.shown, d.idleSince, a.changed = now, a.now, true
+			}
+			a.steerProbe(n, d)
+			a.watchRelease(n, i)
+		}
+	}
+}
+
+func (a *Agent) useOf(n *node, i int) use {
+	d, u := &n.gpus[i], use{role: pool.RoleUnknown, step: n.sample.Step}
+	owner := d.user
+	if owner == nil && d.orderedFor != nil && d.orderedFor.held() && a.phase != pool.PhaseStandby {
+		owner = d.orderedFor
+	}
+	if owner != nil {
+		return use{pool.RoleWork, owner.key(), owner.last().Attempt, cmp.Or(owner.stepID(), u.step), a.fault(n, i, owner.key())}
+	}
+	if n.sample.Seq < d.cleanFrom {
+		return u
+	}
+	keeper := n.keeper(i)
+	switch fault := a.fault(n, i, pool.Key{}); {
+	case !fault.IsZero():
+		if a.due(d.freedAt.Add(releaseTime)) {
+			u.fault = fault
+		}
+	case a.phase == pool.PhaseStandby:
+		u.role = pool.RoleStandby
+	case keeper.Alive && keeper.Ticked:
+		u.role = pool.RoleWarm
+	default:
+		u.role = pool.RoleSpare
+	}
+	return u
+}
+
+func (a *Agent) steerProbe(n *node, d *device) {
+	wanted := d.user != nil || d.orderedFor != nil && a.phase != pool.PhaseStandby
+	keep := a.slot.KeepWarm && !a.adopted() && !wanted && a.leaving.IsZero() &&
+		d.shown.role != pool.RoleUnknown && a.due(d.freedAt.Add(min(rewarmAfter, a.sample())))
+	switch {
+	case keep && !d.keep:
+		a.nextCommand()
+	case !keep && d.keep:
+		d.coldFrom = a.sampleNow(n)
+	}
+	working := a.simulated() && d.user != nil && d.user.stepID() != ""
+	if working != d.working {
+		a.nextCommand()
+	}
+	d.keep, d.working = keep, working
+}
+
+// watchRelease keeps asking about a GPU that has not yet come clean after a step.
+func (a *Agent) watchRelease(n *node, i int) {
+	d := &n.gpus[i]
+	if d.user != nil || a.now.Sub(d.freedAt) >= releaseTime || n.sample.Seq < d.cleanFrom || i >= len(n.sample.GPUs) {
+		return
+	}
+	if !a.fault(n, i, pool.Key{}).IsZero() && a.due(n.sampledAt.Add(releaseCheck)) && a.due(n.askedAt.Add(releaseCheck)) {
+		n.askedAt = a.now
+		a.sampleNow(n)
+	}
+}
+
+// assignGPUs works out, for each GPU, whom it is meant for and who is on it.
+func (a *Agent) assignGPUs() {
+	for _, n := range a.nodes {
+		for i := range n.gpus {
+			n.gpus[i].orderedFor, n.gpus[i].user = nil, nil
+		}
+	}
+	for _, l := range a.leases {
+		if l.listed {
+			a.eachGPU(l.order.Placement, func(n *node, i int) { n.gpus[i].orderedFor = l })
+		}
+		a.occupy(l)
+	}
+}
+
+func (a *Agent) occupy(l *lease) {
+	claim := func(n *node, i int) { n.gpus[i].user = l }
+	if l.run != nil && !l.run.vacated {
+		a.eachGPU(l.run.placement, claim)
+	}
+	for _, s := range l.shells {
+		if s.occupies() {
+			a.eachGPU(s.placement, claim)
+		}
+	}
+}

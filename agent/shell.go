@@ -1,0 +1,113 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+// hangUp ends a shell that nobody wants any more. An interactive one ignores TERM.
+var hangUp = pool.Drain{Signal: "HUP", Grace: 5 * time.Second}
+
+// shell is one ordered Shell, which runs as a step of its own, once.
+type shell struct {
+	order     pool.Shell
+	placement pool.Placement
+	lanes     []pool.Binding // nil until it has been bound
+	recorded  bool
+	step      *laneStep
+	ended     bool
+}
+
+// shellLaunch is the record that keeps a shell's command from running again on the next holder.
+type shellLaunch struct {
+	Job pool.JobID `json:"job"`
+	At  time.Time  `json:"at"`
+}
+
+func (s *shell) occupies() bool { return s.lanes != nil && !s.ended }
+
+func (s *shell) status() pool.ShellStatus {
+	status := pool.ShellStatus{ID: s.order.ID, Ended: s.ended}
+	if s.step != nil {
+		status.Step = s.step.id
+		if lane := s.step.lanes[0]; s.ended && lane.exited {
+			status.ExitCode = &lane.code
+		}
+	}
+	return status
+}
+
+func (l *lease) wants(s *shell) bool {
+	return l.listed && slices.ContainsFunc(l.order.Shells, func(o pool.Shell) bool { return o.ID == s.order.ID })
+}
+
+// endShells drains the shells that are no longer wanted, and forgets those that are over.
+func (a *Agent) endShells(l *lease) {
+	for _, s := range l.shells {
+		if s.ended || s.step == nil {
+			continue
+		}
+		if reason, stop := a.reasonToStop(l); reason != "" || !l.wants(s) {
+			a.drain(s.step, wire.Stop{Drain: hangUp, Why: stop.Why})
+		}
+		a.killOverstayer(s.step)
+		if s.step.gone {
+			s.ended, a.changed = true, true
+			a.vacate(s.placement)
+		}
+	}
+	l.shells = slices.DeleteFunc(l.shells, func(s *shell) bool { return !s.occupies() && !l.wants(s) })
+}
+
+func (a *Agent) startShells(l *lease) {
+	for _, order := range l.order.Shells {
+		if l.listed && !slices.ContainsFunc(l.shells, func(s *shell) bool { return s.order.ID == order.ID }) {
+			l.shells = append(l.shells, &shell{order: order})
+		}
+	}
+	for _, s := range l.shells {
+		if s.ended || s.step != nil {
+			continue
+		}
+		reason, _ := a.reasonToStop(l)
+		possible := s.order.Lane >= 0 && s.order.Lane < len(l.order.Placement.Lanes) && pool.CheckName("shell", s.order.ID) == nil
+		switch {
+		case reason != "" || !l.wants(s) || !possible:
+			s.ended, a.changed = true, true
+		case s.recorded:
+			s.step = a.startStep(shellStepName, []string{s.lanes[s.order.Lane].Node}, wire.LaneStart{
+				Request: l.key(), Spec: l.order.Spec, Attempt: l.last().Attempt, Nonce: a.nonce(),
+				Placement: s.placement, Lanes: s.lanes, EndsIn: a.endsIn(l), Shell: &s.order,
+			})
+			a.world.Wake() // it may be gone already
+		case s.lanes == nil && a.leftovers.IsZero():
+			if s.lanes, _ = a.bind(l, true); s.lanes != nil {
+				s.placement = l.order.Placement
+				a.recordShell(l, s)
+			}
+		}
+	}
+}
+
+func (a *Agent) recordShell(l *lease, s *shell) {
+	name, record := path.Join(home.LeaseDir(l.key()), "shell-"+s.order.ID+".launch.json"), shellLaunch{a.Job, a.now.UTC()}
+	a.background(func(context.Context) func() {
+		err := home.CreateJSON(a.Home, name, record)
+		return func() {
+			if s.recorded = err == nil; !s.recorded {
+				s.ended, a.changed = true, true
+			}
+			if err != nil && !errors.Is(err, fs.ErrExist) {
+				a.Log.Error("cannot record a shell", "file", name, "error", err)
+			}
+		}
+	})
+}

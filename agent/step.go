@@ -1,0 +1,166 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+const (
+	// overstay is how long a step may outlive its drain, or its last lane, before it is killed.
+	overstay = 10 * time.Second
+	// Ports for torchrun lie below the kernel's ephemeral range and its own default.
+	firstPort, ports = 20_000, 9_000
+)
+
+// laneStep is a step of lane wrappers: the work of an attempt, or a shell.
+type laneStep struct {
+	handle    pool.Step // nil if it could not be started
+	nonce     string
+	port      int
+	id        pool.StepID
+	lanes     []laneState
+	startedAt time.Time
+
+	trouble   string // the launcher's last complaint
+	troubleAt time.Time
+	drainEnds time.Time
+	killed    bool
+	gone      bool
+	goneAt    time.Time
+
+	failed   int // the first lane to fail, or -1
+	failedAt time.Time
+}
+
+// laneState is what one lane has told.
+type laneState struct {
+	started, exited bool
+	signalled       bool
+	code            int
+	problem         pool.Note
+	use             pool.LaneUse
+	heardAt         time.Time
+}
+
+// startStep starts the wrappers on nodes, and tells them what to run.
+func (a *Agent) startStep(name string, nodes []string, start wire.LaneStart) *laneStep {
+	s := &laneStep{nonce: start.Nonce, port: a.freePort(), lanes: make([]laneState, len(nodes)), startedAt: a.now, failed: -1}
+	start.Home, start.Job, start.MasterPort, start.Sample = a.Home.Dir, a.Job, s.port, a.sample()
+	spec := pool.StepSpec{Job: a.Job, Name: name, Nodes: nodes, Command: []string{a.Runtime.Binary, "lane"}}
+	handle, err := a.Cluster.StartStep(spec, func(e pool.StepEvent) { a.post(func() { s.hear(e, a.now) }) })
+	if err != nil {
+		s.trouble, s.gone, s.goneAt = clip(err.Error()), true, a.now
+		return s
+	}
+	s.handle = handle
+	handle.Send(encode(wire.LaneCommand{Start: &start}))
+	return s
+}
+
+// freePort goes round the range, so that a port in TIME_WAIT is not soon used again.
+func (a *Agent) freePort() int {
+	for {
+		a.nextPort = (a.nextPort + 1) % ports
+		port := firstPort + a.nextPort
+		if !slices.ContainsFunc(a.leases, func(l *lease) bool { return l.run != nil && l.run.step != nil && l.run.step.port == port }) {
+			return port
+		}
+	}
+}
+
+func (s *laneStep) hear(e pool.StepEvent, now time.Time) {
+	var event wire.LaneEvent
+	switch {
+	case e.Gone:
+		s.gone, s.goneAt = true, now
+	case e.Trouble != "":
+		s.trouble, s.troubleAt = clip(e.Trouble), now
+	case json.Unmarshal(e.Line, &event) == nil && event.Nonce == s.nonce:
+		if len(s.lanes) == 1 { // a shell tells its place in the lease, not in the step
+			event.Lane = 0
+		}
+		if event.Lane >= 0 && event.Lane < len(s.lanes) {
+			s.take(&event, now)
+		}
+	}
+}
+
+func (s *laneStep) take(event *wire.LaneEvent, now time.Time) {
+	lane := &s.lanes[event.Lane]
+	s.id = cmp.Or(s.id, event.Step)
+	lane.heardAt, lane.signalled = now, lane.signalled || event.Signalled
+	lane.problem = cmp.Or(lane.problem, event.Problem)
+	failed := false
+	switch event.Kind {
+	case wire.LaneStarted:
+		lane.started = true
+	case wire.LaneUsing:
+		lane.use = event.Use
+	case wire.LaneFailing:
+		lane.code, failed = event.ExitCode, true
+	case wire.LaneExited:
+		lane.code, lane.exited, lane.use = event.ExitCode, true, pool.LaneUse{}
+		failed = event.ExitCode != 0 || !lane.started || lane.signalled
+	}
+	if failed && s.failed < 0 {
+		s.failed, s.failedAt = event.Lane, now
+	}
+}
+
+func (s *laneStep) count(has func(*laneState) bool) int {
+	n := 0
+	for i := range s.lanes {
+		if has(&s.lanes[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *laneStep) allStarted() bool {
+	return s.count(func(l *laneState) bool { return l.started }) == len(s.lanes)
+}
+
+func (s *laneStep) allExited() bool {
+	return s.count(func(l *laneState) bool { return l.exited }) == len(s.lanes)
+}
+
+func (s *laneStep) neverSpoke() bool {
+	return s.count(func(l *laneState) bool { return !l.heardAt.IsZero() }) == 0
+}
+
+// lastHeard is when any lane last spoke.
+func (s *laneStep) lastHeard() time.Time {
+	last := s.startedAt
+	for i := range s.lanes {
+		if s.lanes[i].heardAt.After(last) {
+			last = s.lanes[i].heardAt
+		}
+	}
+	return last
+}
+
+// drain orders a drain, unless one that ends no later has begun.
+func (a *Agent) drain(s *laneStep, stop wire.Stop) {
+	if ends := a.now.Add(stop.Drain.Length()); !s.gone && (s.drainEnds.IsZero() || ends.Before(s.drainEnds)) {
+		s.drainEnds = ends
+		s.handle.Send(encode(wire.LaneCommand{Drain: &stop}))
+	}
+}
+
+// killOverstayer kills a step whose wrappers should have left by now.
+func (a *Agent) killOverstayer(s *laneStep) {
+	if s.gone || s.killed {
+		return
+	}
+	if !s.drainEnds.IsZero() && a.due(s.drainEnds.Add(overstay)) || s.allExited() && a.due(s.lastHeard().Add(overstay)) {
+		a.Log.Warn("killing a step that overstayed", "step", s.id)
+		s.killed = true
+		s.handle.Kill()
+	}
+}
