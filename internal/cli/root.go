@@ -63,6 +63,8 @@ func (a *app) root(name string) *cobra.Command {
 
 	group(root, "Run the pool:", a.adminCommand())
 
+	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
+
 	markRuns(root)
 	return root
 }

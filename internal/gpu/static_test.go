@@ -1,0 +1,19 @@
+//go:build !cgo
+
+package gpu
+
+import (
+	"testing"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func TestStaticBuildReadsThroughSMIAndKeepsNothingWarm(t *testing.T) {
+	playSample(t, "02-one-gpu", 0)
+	if sample := mustRead(t, mustReader(t, pool.ProbeAuto)); sample.Source != pool.ProbeSMI {
+		t.Errorf("read through %s", sample.Source)
+	}
+	if err := RunKeeper(t.Context(), "GPU-a", func(int) {}, func() {}); !pool.HasCode(err, pool.KeeperNeedsCgo) {
+		t.Errorf("the keeper gave %v", err)
+	}
+}
