@@ -4,8 +4,8 @@ package cli
 
 import (
 	"encoding/json"
-	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,24 +20,23 @@ func TestKeepWarmTicksUntilASignalAndReportsItsCleanUp(t *testing.T) {
 		t.Fatalf("looking touched CUDA: %s", stderr)
 	}
 
-	output, stdout := io.Pipe()
-	exit := make(chan int, 1)
-	go func() {
-		defer stdout.Close()
-		a := &app{stdout: stdout, stderr: io.Discard}
-		exit <- a.execute(t.Context(), strings.Fields("poolweb keep-warm --gpu 0 --interval 1s --json"))
-	}()
+	// A process of its own, since the library path is read only at the start.
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "keep-warm", "--gpu", "0", "--interval", "1s", "--json")
+	output, _ := cmd.StdoutPipe() // Start reports any failure
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
 	var last keeperEvent
 	for events := json.NewDecoder(output); events.Decode(&last) == nil; {
 		if last.Event == "keep_alive" && last.Ticks == 2 {
-			if err := syscall.Kill(os.Getpid(), syscall.SIGQUIT); err != nil {
+			if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
 				t.Fatal(err)
 			}
 		}
 	}
-	did := strings.Join(driver.Journal(uuid), " ")
-	if code := <-exit; code != 0 || last.Event != "cleaned_up" || last.UUID != uuid || did != "retain alloc "+strings.Repeat("tick ", last.Ticks)+"free release" {
-		t.Errorf("exit %d after %+v; it did %s", code, last, did)
+	err, did := cmd.Wait(), strings.Join(driver.Journal(uuid), " ")
+	if err != nil || last.Event != "cleaned_up" || last.UUID != uuid || did != "retain alloc "+strings.Repeat("tick ", last.Ticks)+"free release" {
+		t.Errorf("ended with %v after %+v; it did %s", err, last, did)
 	}
 }
 
