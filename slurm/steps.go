@@ -82,7 +82,12 @@ func (c *Cluster) launch(ctx context.Context, s *step, args []string, deliver fu
 		deliver(event)
 	}
 	out := unlabel(func(line []byte) { emit(pool.StepEvent{Line: line}) })
-	errs := unlabel(func(line []byte) { emit(pool.StepEvent{Trouble: string(line)}) })
+	errs := unlabel(func(line []byte) {
+		// A site that cannot bind CPUs says so even when asked not to.
+		if !bytes.HasSuffix(line, []byte("lacks support for cpu binding")) {
+			emit(pool.StepEvent{Trouble: string(line)})
+		}
+	})
 	cmd.Stdout, cmd.Stderr = out, errs
 	// On TERM srun kills the tasks and waits for them. KILL to its group would leave them running.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }

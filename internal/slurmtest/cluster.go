@@ -167,7 +167,7 @@ func (c *Cluster) bootAccounting() error {
 		"cluster test",
 		"qos " + QOS + " MaxWall=1-00:00:00",
 		"account " + Account + " QOS=" + QOS + " DefaultQOS=" + QOS,
-		"user " + strings.Join(c.members, ",") + " Account=" + Account,
+		"user " + strings.Join(c.members, ",") + " Account=" + Account + " DefaultAccount=" + Account,
 	} {
 		if err := c.admin("sacctmgr", strings.Fields("-i add "+entry)...); err != nil {
 			return err

@@ -148,5 +148,6 @@ func (c *Cluster) logFile(d Daemon) string { return c.path("log/" + string(d) + 
 
 func (c *Cluster) logTail(d Daemon) string {
 	log, _ := os.ReadFile(c.logFile(d)) // shown only to explain another failure
-	return fmt.Sprintf("the end of %s's log:\n%s", d, log[max(0, len(log)-3000):])
+	lines := strings.Split(string(log), "\n")
+	return fmt.Sprintf("the end of %s's log:\n%s", d, strings.Join(lines[max(0, len(lines)-15):], "\n"))
 }
