@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
 )
@@ -51,6 +52,29 @@ func (f fence) check() (bool, error) {
 		return false, pool.Refused(pool.LedgerMissing, pool.Args{Path: path, Want: was.Dir})
 	}
 	return was.Dir == f.Dir, nil
+}
+
+// fenceLease is how long an owner goes on without looking at the fence again.
+const fenceLease = time.Second
+
+// stillOurs stops an owner whose ledger another host has taken over.
+func (l *Ledger) stillOurs() error {
+	l.fencing.Lock()
+	defer l.fencing.Unlock()
+	if l.lock == nil || time.Since(l.fencedAt) < fenceLease {
+		return nil
+	}
+	if was, err := l.fence.read(); err == nil && was.MachineID != l.fence.MachineID {
+		return pool.Refused(pool.LedgerElsewhere, pool.Args{Node: was.Host})
+	}
+	l.fencedAt = time.Now()
+	return nil
+}
+
+// OtherHost names the host that owns the ledger, unless that is this one or none.
+func OtherHost(o Options) (string, bool) {
+	was, err := fenceOf(o).read()
+	return was.Host, err == nil && was.MachineID != o.MachineID
 }
 
 func (f fence) write() error {

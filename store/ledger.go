@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/jmoiron/sqlx"
@@ -37,7 +39,11 @@ type Ledger struct {
 	// calling it inside Update would wait for ever; use the Tx there.
 	Reader
 	db   *sqlx.DB
-	lock *flock.Flock
+	lock *flock.Flock // nil in memory
+
+	fence    fence
+	fencing  sync.Mutex
+	fencedAt time.Time
 }
 
 // Open takes ownership of the ledger, and creates or migrates it if need be.
@@ -55,7 +61,7 @@ func Open(ctx context.Context, o Options) (*Ledger, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	l.lock = lock
+	l.lock, l.fence, l.fencedAt = lock, fence, time.Now()
 	if !known {
 		if err := fence.write(); err != nil {
 			return nil, errors.Join(err, l.Close())
@@ -131,6 +137,9 @@ func (l *Ledger) Close() error {
 
 // Update runs change in one transaction, which is durable once it returns nil.
 func (l *Ledger) Update(ctx context.Context, change func(*Tx) error) error {
+	if err := l.stillOurs(); err != nil {
+		return err
+	}
 	tx, err := l.db.BeginTxx(context.WithoutCancel(ctx), nil)
 	if err != nil {
 		return l.fail(err)

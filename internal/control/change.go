@@ -31,6 +31,7 @@ type Change struct {
 	events    []pool.Event
 	reordered map[pool.SlotName]bool  // slots whose Orders may have changed
 	outcomes  map[pool.RequestID]bool // ids that dependencies must look at again
+	withdrawn []pool.Key
 	saved     bool
 }
 
@@ -79,6 +80,7 @@ func (c *Core) change(ctx context.Context, actor pool.Actor, edit func(*Change) 
 	if err != nil {
 		return err
 	}
+	noteWithdrawn(c.Home, ch.withdrawn)
 	for slot := range ch.reordered {
 		delete(c.verified, slot)
 	}

@@ -72,7 +72,7 @@ func orderOf(r *pool.Request) wire.Order {
 		LaunchAt: r.LaunchAt, Budget: r.Budget, Used: r.Used, Shells: r.Shells,
 	}
 	if r.Halt != nil {
-		order.Stop = &wire.Stop{Drain: r.Halt.Drain, Why: r.Halt.Why}
+		order.Stop, order.Then = &wire.Stop{Drain: r.Halt.Drain, Why: r.Halt.Why}, r.Halt.Then
 	}
 	return order
 }

@@ -41,6 +41,7 @@ func (c *Change) Halt(key pool.Key, halt pool.Halt) {
 // Withdraw ends a request that is queued.
 func (c *Change) Withdraw(key pool.Key, why pool.Note) {
 	c.end(c.EditRequest(key), pool.Cancelled, why)
+	c.withdrawn = append(c.withdrawn, key)
 }
 
 func (c *Change) end(r *pool.Request, state pool.RequestState, why pool.Note) {
@@ -186,23 +187,31 @@ func (c *Change) follow(key pool.Key, record pool.Record) error {
 		return nil
 	}
 	r := c.EditRequest(key)
+	err := c.Remember(r, record)
+	if record.Kind == pool.RecordClose {
+		c.closed(r, record.State)
+	}
+	return err
+}
+
+// Remember adds a journal's record to r's story, and draws no conclusion from it.
+func (c *Change) Remember(r *pool.Request, record pool.Record) error {
 	r.Follow(record, c.Now)
 	args := pool.Args{Count: record.Attempt, Job: record.Job, Value: string(record.Reason)}
 	switch record.Kind {
 	case pool.RecordLaunch:
 		c.Tell(r, pool.AttemptLaunched, args)
-		return c.Tx.PutAttempt(c.ctx, key, pool.Attempt{Number: record.Attempt, Launch: record, StartedAt: c.Now})
+		return c.Tx.PutAttempt(c.ctx, r.Key, pool.Attempt{Number: record.Attempt, Launch: record, StartedAt: c.Now})
 	case pool.RecordEnd:
 		code := pool.AttemptFinished
 		if record.Reason.Resumes() {
 			code = pool.LeaseInterrupted
 		}
 		c.Tell(r, code, args)
-		return c.Tx.EndAttempt(c.ctx, key, record, c.Now)
-	case pool.RecordClose:
-		c.closed(r, record.State)
+		return c.Tx.EndAttempt(c.ctx, r.Key, record, c.Now)
+	default:
+		return nil
 	}
-	return nil
 }
 
 // closed carries out a halt once its close record exists. The record alone is

@@ -42,8 +42,14 @@ func HolderDir(slot pool.SlotName, job pool.JobID) string {
 	return path.Join(HoldersDir(slot), string(job))
 }
 
+// BackupsDir holds copies of the ledger.
+const BackupsDir = "backups"
+
+// RequestsDir has a RequestDir for each id.
+const RequestsDir = "requests"
+
 // RequestDir holds what the elements of a request share.
-func RequestDir(id pool.RequestID) string { return path.Join("requests", string(id)) }
+func RequestDir(id pool.RequestID) string { return path.Join(RequestsDir, string(id)) }
 
 // EnvFile holds a request's environment, as NAME=VALUE entries ended by NUL.
 func EnvFile(id pool.RequestID) string { return path.Join(RequestDir(id), "env") }

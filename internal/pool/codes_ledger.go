@@ -9,6 +9,22 @@ const (
 	LedgerNewer     Code = "ledger_newer"
 	LedgerOlder     Code = "ledger_needs_upgrade"
 	BadReport       Code = "bad_report"
+	NotifyFailed    Code = "notify_failed"
+)
+
+// Backing up, restoring and moving the ledger.
+const (
+	BackupPlanned     Code = "backup_planned"
+	BackedUp          Code = "backed_up"
+	BackupSound       Code = "backup_sound"
+	BackupDamaged     Code = "backup_damaged"
+	NoBackup          Code = "no_backup"
+	RestorePlanned    Code = "restore_planned"
+	RestoreKeepsLease Code = "restore_keeps_lease"
+	RestoreRecovers   Code = "restore_recovers"
+	RestoreRollsBack  Code = "restore_rolls_back"
+	Restored          Code = "restored"
+	RehomePlanned     Code = "rehome_planned"
 )
 
 // Alarms about the pool's own observation, and the events that announce any alarm.

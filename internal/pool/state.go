@@ -47,7 +47,7 @@ type Watch struct {
 	Raised []Note `json:"raised,omitempty"`
 	// Notified is the last event that was handed to the notifier.
 	Notified int64 `json:"notified,omitzero"`
-	// TidiedAt is when old requests were last cleaned up and the ledger backed up.
+	// TidiedAt is when old requests were last cleaned up.
 	TidiedAt time.Time `json:"tidied_at,omitzero"`
 }
 

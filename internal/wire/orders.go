@@ -47,6 +47,8 @@ type Order struct {
 	// A later, shorter drain hastens one that has begun.
 	Stop   *Stop        `json:"stop,omitempty"`
 	Shells []pool.Shell `json:"shells,omitempty"`
+	// Then is the state that follows the Stop. Only a restore reads it.
+	Then pool.RequestState `json:"then,omitzero"`
 }
 
 // Stop is the order to drain a lease.

@@ -160,7 +160,7 @@ func (s Service) add(c *control.Change, requests []*pool.Request, digest string,
 	if err := admit(c.Context(), c.Tx.Reader, c.Config, c.State, requests); err != nil {
 		return err
 	}
-	if err := s.writeFiles(requests, sub); err != nil {
+	if err := s.writeFiles(requests, digest, sub); err != nil {
 		return s.Core.HomeError(err)
 	}
 	if err := c.Tx.AddSpec(c.Context(), spec, digest); err != nil {
@@ -173,8 +173,9 @@ func (s Service) add(c *control.Change, requests []*pool.Request, digest string,
 	return nil
 }
 
-// writeFiles stores what the ledger must not: the environment, and the manifest.
-func (s Service) writeFiles(requests []*pool.Request, sub Submission) error {
+// writeFiles stores what the ledger must not, the environment and the manifest,
+// and the copy that outlives a lost ledger.
+func (s Service) writeFiles(requests []*pool.Request, digest string, sub Submission) error {
 	h, id := s.Core.Home, sub.Spec.ID
 	if err := clearLeftovers(h, requests); err != nil {
 		return err
@@ -188,7 +189,10 @@ func (s Service) writeFiles(requests []*pool.Request, sub Submission) error {
 	for _, entry := range sub.Env {
 		env.WriteString(entry + "\x00")
 	}
-	return h.Files.Create(home.EnvFile(id), strings.NewReader(env.String()), 0o400)
+	if err := h.Files.Create(home.EnvFile(id), strings.NewReader(env.String()), 0o400); err != nil {
+		return err
+	}
+	return control.WriteCopy(h, control.Copy{Spec: requests[0].Spec, Digest: digest, CreatedAt: requests[0].CreatedAt})
 }
 
 // clearLeftovers removes the files of an id that the ledger does not know, as

@@ -1,0 +1,163 @@
+package backup
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+// catchUp brings an old ledger up to date with the home, and says what it found.
+func catchUp(c *control.Change, h home.Home) ([]pool.Note, error) {
+	orders, err := readOrders(c, h)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := readCopies(h, orders)
+	if err != nil {
+		return nil, err
+	}
+	var notes []pool.Note
+	recovered, err := addUnknown(c, copies)
+	if err != nil {
+		return nil, err
+	}
+	if recovered > 0 {
+		notes = append(notes, pool.Note{Code: pool.RestoreRecovers, Args: pool.Args{Count: recovered}})
+	}
+	for key := range orders {
+		if c.State.Requests[key] == nil { // it had failed by the time of the backup, and was rerun
+			r, err := c.Tx.Request(c.Context(), key)
+			if err != nil {
+				return nil, err
+			}
+			r.State, r.EndedAt = pool.Queued, time.Time{}
+			c.PutRequest(r)
+		}
+	}
+	withdrawn := map[pool.Key]bool{}
+	for _, known := range copies {
+		for _, key := range known.Withdrawn {
+			withdrawn[key] = true
+		}
+	}
+	for _, key := range c.Keys(func(*pool.Request) bool { return true }) {
+		r := c.EditRequest(key)
+		if err := revise(c, h, r, orders[key]); err != nil {
+			return nil, err
+		}
+		switch {
+		case r.State.Leased():
+			notes = append(notes, pool.Note{Code: pool.RestoreKeepsLease, Args: pool.Args{Request: key, Slot: r.Placement.Slot}})
+		case r.State == pool.Queued && withdrawn[key]:
+			end(c, r, pool.Cancelled)
+		}
+	}
+	return notes, nil
+}
+
+func readOrders(c *control.Change, h home.Home) (map[pool.Key]*wire.Order, error) {
+	orders := map[pool.Key]*wire.Order{}
+	for _, name := range c.State.SlotNames(c.Config) {
+		onFile, err := wire.ReadOrders(h, name)
+		if err != nil {
+			return nil, err
+		}
+		slot := c.EditSlot(name)
+		slot.OrdersSeq = max(slot.OrdersSeq, onFile.Seq)
+		for i := range onFile.Leases {
+			orders[onFile.Leases[i].Request] = &onFile.Leases[i]
+		}
+	}
+	return orders, nil
+}
+
+// readCopies gives every request that the home knows, oldest first.
+func readCopies(h home.Home, orders map[pool.Key]*wire.Order) ([]control.Copy, error) {
+	ids, err := h.Files.List(home.RequestsDir)
+	copies := map[pool.RequestID]control.Copy{}
+	for key, order := range orders {
+		copies[key.ID] = control.Copy{Spec: order.Spec} // enough, should its own copy be torn
+	}
+	for _, id := range ids {
+		if known, err := control.ReadCopy(h, pool.RequestID(id)); err == nil && known.Spec != nil {
+			copies[known.Spec.ID] = known
+		}
+	}
+	return slices.SortedFunc(maps.Values(copies), func(a, b control.Copy) int { return a.CreatedAt.Compare(b.CreatedAt) }), err
+}
+
+// addUnknown queues the requests that the ledger lacks, for revise to correct.
+func addUnknown(c *control.Change, copies []control.Copy) (int, error) {
+	seq, err := c.Tx.LastSeq(c.Context())
+	if err != nil {
+		return 0, err
+	}
+	first := seq
+	for _, known := range copies {
+		_, exists, err := c.Tx.Digest(c.Context(), known.Spec.ID)
+		if err != nil {
+			return 0, err
+		}
+		if exists {
+			continue
+		}
+		keys, err := known.Spec.Keys()
+		if err == nil {
+			err = c.Tx.AddSpec(c.Context(), known.Spec, known.Digest)
+		}
+		if err != nil {
+			return 0, err
+		}
+		for _, key := range keys {
+			seq++
+			c.PutRequest(&pool.Request{
+				Key: key, Spec: known.Spec, Seq: seq, State: pool.Queued, CreatedAt: known.CreatedAt, Budget: known.Spec.Lease,
+				Reason: pool.Reason{Note: pool.Note{Code: pool.WaitingForScheduler}},
+			})
+		}
+	}
+	return int(seq - first), nil
+}
+
+// revise makes a request what its journal and its order, if it has one, say.
+func revise(c *control.Change, h home.Home, r *pool.Request, order *wire.Order) error {
+	records, err := wire.RecordsAfter(h, r.Key, r.Last.Number)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		if err := c.Remember(r, record); err != nil {
+			return err
+		}
+	}
+	closed := r.Last.Kind == pool.RecordClose && len(records) > 0
+	switch {
+	case order != nil && (!closed || order.LaunchAt > r.Last.Number):
+		if !r.State.Leased() || r.LaunchAt != order.LaunchAt {
+			r.State, r.Reason, r.GrantedAt, r.HeldUntil, r.RetryAt = pool.Starting, pool.Reason{}, c.Now, time.Time{}, time.Time{}
+		}
+		r.Placement, r.LaunchAt, r.Budget, r.Command, r.Shells = order.Placement, order.LaunchAt, order.Budget, order.Command, order.Shells
+		if r.Halt = nil; order.Stop != nil {
+			r.Halt = &pool.Halt{Then: order.Then, Drain: order.Stop.Drain, Why: order.Stop.Why}
+		}
+	case closed && r.Last.State.Ended():
+		end(c, r, r.Last.State)
+	case closed:
+		r.State, r.Placement, r.LaunchAt, r.Halt = pool.Queued, pool.Placement{}, 0, nil
+	case len(records) > 0 && !r.State.Leased():
+		// Launched by Orders that never reached their file. Granting it again could run it twice.
+		return pool.Refused(pool.IDInJournal, pool.Args{Request: r.Key, Path: h.Path(home.LeaseDir(r.Key))})
+	}
+	c.PutRequest(r)
+	return nil
+}
+
+func end(c *control.Change, r *pool.Request, state pool.RequestState) {
+	r.State, r.EndedAt, r.Halt, r.Reason = state, c.Now, nil, pool.Reason{Note: pool.Note{Code: pool.FoundClosed}}
+	c.PutRequest(r)
+}

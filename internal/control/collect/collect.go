@@ -1,0 +1,128 @@
+// Package collect is the collector: it observes the cluster and the agents,
+// lets the ledger decide, and recovers chains.
+package collect
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/control/backup"
+	"github.com/poolweb/poolweb/internal/control/reports"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Collector runs the passes. Each is one bounded, single-threaded step.
+type Collector struct {
+	core     *control.Core
+	reports  reports.Service
+
+	// A hung Slurm holds up passes, but never Ticks.
+	polling sync.Mutex
+	reading sync.Mutex
+	readAt  time.Time
+}
+
+// New makes the collector of a Core.
+func New(core *control.Core) *Collector {
+	return &Collector{core: core, reports: reports.Service{Core: core}}
+}
+
+// Pass polls the cluster, reads Reports, schedules, recovers, and stores a
+// receipt of itself. What went wrong is in the receipt; the error is only the
+// ledger's own.
+func (c *Collector) Pass(ctx context.Context) (pool.Pass, error) { return c.pass(ctx, true) }
+
+func (c *Collector) pass(ctx context.Context, tend bool) (pool.Pass, error) {
+	c.polling.Lock()
+	defer c.polling.Unlock()
+	var pass pool.Pass
+	failed := func(err error) {
+		if err != nil {
+			pass.Errors = append(pass.Errors, pool.AsError(err).Note)
+		}
+	}
+	began := c.core.Clock()
+	failed(c.readReports(ctx))
+	c.core.Reverify()
+	failed(c.core.Change(ctx, pool.Self, readJournals))
+	if tend {
+		failed(c.tidy(ctx))
+		failed(backup.Daily(ctx, c.core))
+	}
+	for _, failure := range c.core.Status().Errors {
+		if !slices.Contains(pass.Errors, failure) {
+			pass.Errors = append(pass.Errors, failure)
+		}
+	}
+	err := c.core.Change(ctx, pool.Self, func(ch *control.Change) error {
+		pass.At, pass.Took = ch.Now, c.core.Clock().Sub(began)
+		ch.State.Watch.LastPass = pass
+		announce(ch)
+		return nil
+	})
+	return pass, err
+}
+
+// Tick is the part of a pass that needs no Slurm: Reports, timers and scheduling.
+func (c *Collector) Tick(ctx context.Context) error {
+	if err := c.readReports(ctx); err != nil {
+		return err
+	}
+	return c.core.Change(ctx, pool.Self, nil)
+}
+
+// Look only observes: Reports always, and the cluster if asked to or if what is
+// known is older than poll. A cluster that does not answer shows in the status.
+func (c *Collector) Look(ctx context.Context, refresh bool) error {
+	return c.readReports(ctx)
+}
+
+func (c *Collector) pollDue() bool {
+	return c.core.Clock().Sub(c.core.State().Watch.TriedAt).Abs() > c.core.Config().Slurm.Poll
+}
+
+func (c *Collector) readReports(ctx context.Context) error {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	began := c.core.Clock().UTC()
+	err := c.reports.ReadFiles(ctx, c.readAt)
+	if err == nil {
+		c.readAt = began
+	}
+	return err
+}
+
+// readJournals catches what no Report carried, such as the last record of a holder that died.
+func readJournals(c *control.Change) error {
+	for _, key := range c.Keys(func(r *pool.Request) bool { return r.State.Leased() }) {
+		if _, err := c.ReadJournal(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// announce adds an event for each alarm that has risen or cleared.
+func announce(c *control.Change) {
+	was, is := c.State.Watch.Raised, c.State.Status(c.Config, c.Now).Alarms
+	tell := func(code pool.Code, from, except []pool.Note) bool {
+		known := map[pool.Note]bool{}
+		for _, alarm := range except {
+			known[alarm.Subject()] = true
+		}
+		told := false
+		for _, alarm := range from {
+			if !known[alarm.Subject()] {
+				alarm.Cause, told = alarm.Code, true
+				c.Event(pool.Note{Code: code, Args: alarm.Args})
+			}
+		}
+		return told
+	}
+	if cleared, raised := tell(pool.AlarmCleared, was, is), tell(pool.AlarmRaised, is, was); cleared || raised {
+		c.State.Watch.Raised = is
+	}
+}

@@ -1,0 +1,78 @@
+package collect
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+const (
+	tickEvery = time.Second
+	// A pass is brought forward for a request that needs a holder, but no closer than this.
+	earliestPass = 2 * time.Second
+)
+
+// Run collects until ctx ends: a pass every poll, and a Tick every second.
+// Without tend it submits, cancels and upgrades nothing. A failure shows in
+// the status, and the next round tries again.
+func (c *Collector) Run(ctx context.Context, tend bool) error {
+	var passes sync.WaitGroup
+	defer passes.Wait()
+	due := make(chan struct{}, 1)
+	defer close(due)
+	passes.Go(func() {
+		for range due {
+			if ctx.Err() == nil {
+				_, err := c.pass(ctx, tend)
+				c.core.Trouble("pass", err)
+			}
+		}
+	})
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	var passAt time.Time
+	var demand bool
+	for {
+		wanted := c.awaitsHolder()
+		since := time.Since(passAt)
+		if since >= c.core.Config().Slurm.Poll-tickEvery/2 || wanted && !demand && since >= earliestPass {
+			select {
+			case due <- struct{}{}:
+				passAt, demand = time.Now(), wanted
+			default:
+			}
+		}
+		demand = demand && wanted
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			c.core.Trouble("tick", c.watch(ctx))
+		}
+	}
+}
+
+// watch is a Tick that also announces alarms.
+func (c *Collector) watch(ctx context.Context) error {
+	if err := c.readReports(ctx); err != nil {
+		return err
+	}
+	return c.core.Change(ctx, pool.Self, func(ch *control.Change) error {
+		announce(ch)
+		return nil
+	})
+}
+
+// awaitsHolder reports whether a request waits for a slot that has no holder at
+// all, as after an idle release; that should not wait for the next poll.
+func (c *Collector) awaitsHolder() bool {
+	for _, r := range c.core.State().Requests {
+		if r.State == pool.Queued && r.Reason.Code == pool.NoHolder {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,158 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// metricsHandler serves the Status that pages show; a scrape asks no one else.
+func metricsHandler(status func() pool.Status) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(poolCollector(status), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "poolweb"}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+}
+
+type poolCollector func() pool.Status
+
+// Describe is empty, since a value that is unknown has no series.
+func (poolCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (status poolCollector) Collect(out chan<- prometheus.Metric) {
+	s, m := status(), series(out)
+	m.pool(&s)
+	m.requests(&s)
+	m.slots(&s)
+	m.gpus(&s)
+}
+
+// series is one scrape. No label holds a request, an owner or a job, so the
+// number of series is bounded by the config and the cluster's GPUs.
+type series chan<- prometheus.Metric
+
+// sample adds one series of a family, given the values of its labels.
+type sample func(value float64, labels ...string)
+
+func (m series) family(kind prometheus.ValueType, name, help string, labels []string) sample {
+	desc := prometheus.NewDesc("poolweb_"+name, help, labels, nil)
+	return func(value float64, labels ...string) {
+		// A label that is not UTF-8 costs its series, not the scrape.
+		if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil {
+			m <- metric
+		}
+	}
+}
+
+func (m series) gauge(name, help string, labels ...string) sample {
+	return m.family(prometheus.GaugeValue, name, help, labels)
+}
+
+func (add sample) time(t time.Time, labels ...string) {
+	if !t.IsZero() {
+		add(float64(t.UnixMilli())/1000, labels...)
+	}
+}
+
+func (add sample) flag(set bool, labels ...string) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	add(value, labels...)
+}
+
+func (m series) pool(s *pool.Status) {
+	m.gauge("simulated", "1 if the GPUs are simulated.").flag(s.Simulated)
+	m.gauge("observation_errors", "Observations that are failing now.")(float64(len(s.Errors)))
+	m.gauge("observed_timestamp_seconds", "When the cluster last answered a listing.").time(s.ObservedAt)
+	if pass := s.LastPass; !pass.At.IsZero() {
+		m.gauge("collector_last_pass_timestamp_seconds", "When the collector's last pass ended.").time(pass.At)
+		m.gauge("collector_last_pass_duration_seconds", "How long the collector's last pass took.")(pass.Took.Seconds())
+		m.gauge("collector_last_pass_errors", "Failures in the collector's last pass.")(float64(len(pass.Errors)))
+	}
+	counts := map[[2]string]int{}
+	for _, alarm := range s.Alarms {
+		counts[[2]string{string(alarm.Code), string(alarm.Slot)}]++
+	}
+	alarms := m.gauge("alarms", "Alarms that are raised now.", "code", "slot")
+	for labels, n := range counts {
+		alarms(float64(n), labels[:]...)
+	}
+}
+
+func (m series) requests(s *pool.Status) {
+	counts, soonest := map[pool.RequestState]int{}, map[pool.SlotName]time.Time{}
+	var oldest time.Time
+	for _, r := range s.Requests {
+		counts[r.State]++
+		if r.State == pool.Queued && (oldest.IsZero() || r.CreatedAt.Before(oldest)) {
+			oldest = r.CreatedAt
+		}
+		if at, was := r.ExpiresAt(), soonest[r.Placement.Slot]; !at.IsZero() && (was.IsZero() || at.Before(was)) {
+			soonest[r.Placement.Slot] = at
+		}
+	}
+	requests := m.gauge("requests", "Live requests; an array counts each element.", "state")
+	for _, state := range pool.RequestStates {
+		if !state.Ended() {
+			requests(float64(counts[state]), string(state))
+		}
+	}
+	m.gauge("queue_oldest_timestamp_seconds", "When the oldest queued request was made.").time(oldest)
+	expiry := m.gauge("lease_next_expiry_timestamp_seconds", "When the slot's next lease expires.", "slot")
+	for slot, at := range soonest {
+		expiry.time(at, string(slot))
+	}
+}
+
+func (m series) slots(s *pool.Status) {
+	var (
+		allocated = m.gauge("allocated_gpus", "GPUs that running holders have.", "slot")
+		roles     = m.gauge("gpus", "Allocated GPUs by role; the roles add up to all of them.", "slot", "role")
+		pending   = m.gauge("pending_gpus", "GPUs that queued holders ask for.", "slot")
+		idle      = m.gauge("idle_gpus", "GPUs freshly sampled at 1% or less, leased or not.", "slot")
+		leases    = m.gauge("leases", "Leases on the slot.", "slot")
+		state     = m.gauge("slot_state", "1 for the state that the slot is in.", "slot", "state")
+		present   = m.gauge("holder_present", "1 if the slot has this holder.", "slot", "holder")
+		limit     = m.gauge("holder_time_limit_seconds", "The time limit that Slurm applied.", "slot", "holder")
+		ends      = m.gauge("current_end_timestamp_seconds", "When CURRENT reaches its limit.", "slot")
+		starts    = m.gauge("next_estimated_start_timestamp_seconds", "Slurm's estimate of when NEXT starts.", "slot")
+		gap       = m.gauge("next_expected_gap_seconds", "The time expected between CURRENT's end and NEXT's start.", "slot")
+	)
+	for i := range s.Slots {
+		slot := &s.Slots[i]
+		name, c := string(slot.Name), slot.Counts
+		allocated(float64(c.Allocated), name)
+		for role, n := range map[pool.Role]int{
+			pool.RoleWork: c.Work, pool.RoleWarm: c.Warm, pool.RoleSpare: c.Spare, pool.RoleStandby: c.Standby, pool.RoleUnknown: c.Unknown,
+		} {
+			roles(float64(n), name, string(role))
+		}
+		pending(float64(c.Pending), name)
+		idle(float64(c.Idle), name)
+		leases(float64(len(slot.Leases)), name)
+		state(1, name, string(slot.State))
+		for which, holder := range map[string]*pool.HolderStatus{"current": slot.Current, "next": slot.Next} {
+			if slot.State != pool.SlotUnknown {
+				present.flag(holder != nil, name, which)
+			}
+			if holder != nil && holder.TimeLimit > 0 {
+				limit(holder.TimeLimit.Seconds(), name, which)
+			}
+		}
+		if slot.Current != nil && slot.Current.State == pool.JobRunning {
+			ends.time(slot.Current.EndTime, name)
+		}
+		if next := slot.Next; next != nil && next.State == pool.JobPending {
+			starts.time(next.StartTime, name)
+			if next.ExpectedGap != nil {
+				gap(next.ExpectedGap.Seconds(), name)
+			}
+		}
+	}
+}
