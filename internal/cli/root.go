@@ -65,6 +65,7 @@ func (a *app) root(name string) *cobra.Command {
 
 	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
 
+	root.AddCommand(a.agentCommand())
 	markRuns(root)
 	return root
 }

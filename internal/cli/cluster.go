@@ -1,0 +1,18 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/local"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/slurm"
+)
+
+// clusterOf is where a pool's holders run. It touches nothing.
+func clusterOf(backend pool.Backend, h home.Home) pool.Cluster {
+	if backend == pool.BackendLocal {
+		return local.New(h)
+	}
+	return slurm.New(os.Environ())
+}
