@@ -32,10 +32,10 @@ type slot struct {
 	*Slot
 	node    amount // what each node has
 	nodes   []node
-	free    int       // GPUs; never less than the nodes' sum
-	shared  *account  // the share of requests that name no subpool
-	tenants []*tenant // those placed here
-	heads   []*pool.Subpool
+	free    int             // GPUs; never less than the nodes' sum
+	shared  *account        // the share of requests that name no subpool
+	tenants []*tenant       // those placed here
+	heads   []*pool.Subpool // the bindings, nil among them, whose nodes here have a head
 }
 
 // node is the room on one node, in each view.

@@ -15,6 +15,9 @@ type Plan struct {
 	Reasons []Wait
 	// Wake is the next instant at which time alone could change the answer; zero if none.
 	Wake time.Time
+	// Weighed has the queued requests that left a mark on the pass, in Order. A
+	// queue of these alone gives the same grants and preemptions.
+	Weighed []*pool.Request
 }
 
 // Grant gives a queued request its lease.
@@ -64,5 +67,10 @@ func (o Options) Decide(snap Snapshot) (Plan, pool.Trace) {
 	p.gate()
 	p.takeTurns()
 	p.giveReasons()
+	for i := range p.waiters {
+		if p.waiters[i].weighed {
+			p.plan.Weighed = append(p.plan.Weighed, p.waiters[i].request)
+		}
+	}
 	return p.plan, p.trace
 }

@@ -12,6 +12,7 @@ type waiter struct {
 	class   *class
 	span    time.Duration
 	outcome outcome
+	weighed bool
 	claimed *slot         // where room is kept for it
 	ripe    time.Duration // when its victims may be preempted
 }
@@ -112,12 +113,13 @@ func (p *pass) tryGuaranteed(w *waiter, turn pool.Code, position int) {
 		for i := range w.class.options {
 			// A subpool's request that only borrowing could serve must not idle its minimum.
 			o := &w.class.options[i]
-			if a := o.account; turn != pool.TraceClaim && o.possible && (a.subpool == nil || o.gpus <= a.min) {
-				a.full = true
+			if a := o.account; turn != pool.TraceClaim && o.possible && !a.full && (a.subpool == nil || o.gpus <= a.min) {
+				a.full, w.weighed = true, true
 			}
 		}
 		return
 	}
+	w.weighed = true
 	p.tracePick(w, turn, position)
 	if p.start(w) || p.reclaim(w, covered) {
 		return
@@ -136,12 +138,11 @@ func (p *pass) trySpare(w *waiter, position int) {
 		return
 	}
 	p.tracePick(w, pool.TraceInOrder, position)
-	if p.start(w) {
+	if p.start(w) || p.reserve(w, nil) {
+		w.weighed = true
 		return
 	}
-	if !p.reserve(w, nil) {
-		c.failedFor, c.failedSpan, c.failedAfter = w.request.Key, w.span, len(p.plan.Grants)
-	}
+	c.failedFor, c.failedSpan, c.failedAfter = w.request.Key, w.span, len(p.plan.Grants)
 }
 
 // start grants a request if it fits now: on the first slot where it takes

@@ -1,0 +1,257 @@
+package forecast
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// Answer is what one command shows. Times are seconds since the simulation began.
+type Answer struct {
+	Command  string        `json:"command"`
+	At       float64       `json:"at_s"`
+	Events   []Happening   `json:"events,omitempty"`
+	Omitted  int           `json:"omitted,omitzero"` // further events
+	Jobs     []JobInfo     `json:"jobs,omitzero"`
+	Nodes    []NodeInfo    `json:"nodes,omitzero"`
+	Slots    []SlotInfo    `json:"slots,omitzero"`
+	Subpools []SubpoolInfo `json:"subpools,omitzero"`
+	Report   *Report       `json:"report,omitempty"`
+	Help     []Command     `json:"help,omitempty"`
+}
+
+// Said is a note and its wording.
+type Said struct {
+	pool.Note
+	Message string `json:"message"`
+}
+
+// Happening is an event, or the trace of one request in a pass.
+type Happening struct {
+	When   float64  `json:"at_s"`
+	Event  *Said    `json:"event,omitempty"`
+	Traced pool.Key `json:"traced,omitzero"`
+	Steps  []Said   `json:"steps,omitempty"`
+}
+
+// JobInfo is one request.
+type JobInfo struct {
+	ID          pool.Key          `json:"id"`
+	State       pool.RequestState `json:"state"`
+	Owner       pool.Owner        `json:"owner"`
+	Subpool     pool.SubpoolName  `json:"subpool"`
+	Priority    int               `json:"priority"`
+	Size        pool.Size         `json:"size"`
+	Placement   pool.Placement    `json:"placement,omitzero"`
+	Queued      *float64          `json:"queued_s"`
+	Started     *float64          `json:"started_s"`
+	Ends        *float64          `json:"ends_s"` // its expiry, or when it did end
+	Preemptions int               `json:"preemptions"`
+	Reason      *Said             `json:"reason"`
+	Verdicts    []Said            `json:"verdicts,omitempty"`
+}
+
+// NodeInfo is one node.
+type NodeInfo struct {
+	pool.NodeRef
+	Host    string           `json:"host"`
+	Subpool pool.SubpoolName `json:"subpool"`
+	GPUs    int              `json:"gpus"`
+	Leased  int              `json:"leased_gpus"`
+	Healthy bool             `json:"healthy"`
+	Leases  []pool.Key       `json:"leases"`
+}
+
+// SlotInfo is one slot.
+type SlotInfo struct {
+	Name     pool.SlotName `json:"name"`
+	GPUs     int           `json:"gpus"`
+	Leased   int           `json:"leased_gpus"`
+	Rollover *float64      `json:"rollover_s"`
+	Closed   *Said         `json:"closed"`
+}
+
+// SubpoolInfo is one subpool.
+type SubpoolInfo struct {
+	pool.Subpool
+	Used      int        `json:"used"`
+	Borrowers []pool.Key `json:"borrowers"`
+}
+
+func (s *Session) say(note pool.Note) *Said {
+	if note.IsZero() {
+		return nil
+	}
+	return &Said{note, s.Word(note)}
+}
+
+func (s *Session) since(t time.Time) *float64 {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.Sub(s.began).Seconds())
+}
+
+func (s *Session) room() bool {
+	if len(s.answer.Events) == maxEvents {
+		s.answer.Omitted++
+		return false
+	}
+	return true
+}
+
+func (s *Session) happened(e Event) {
+	if s.room() {
+		s.answer.Events = append(s.answer.Events, Happening{When: *s.since(e.At), Event: s.say(e.Note)})
+	}
+}
+
+func (s *Session) traced(trace pool.Trace) {
+	for _, entry := range trace.Entries {
+		if !s.room() {
+			continue
+		}
+		h := Happening{When: s.Elapsed().Seconds(), Traced: entry.Request}
+		for _, step := range entry.Steps {
+			h.Steps = append(h.Steps, *s.say(step))
+		}
+		s.answer.Events = append(s.answer.Events, h)
+	}
+}
+
+func (s *Session) info(l *line) error {
+	if len(l.words) == 0 || len(l.words) > 2 || l.err() != nil {
+		return l.misused()
+	}
+	kind, name := fold(l.words[0]), ""
+	if l.words = l.words[1:]; len(l.words) > 0 {
+		name = l.words[0]
+	}
+	switch kind {
+	case "queue":
+		return s.list(l, s.sim.snap.Queue)
+	case "job":
+		if name == "" {
+			return s.list(l, slices.Concat(s.sim.snap.Leases, s.sim.snap.Queue))
+		}
+		keys, err := s.named(l)
+		s.showJobs(keys, true)
+		return err
+	case "node":
+		return s.showNodes(name)
+	case "slot":
+		return s.showSlots(pool.SlotName(name))
+	case "subpool":
+		return s.showSubpools(pool.SubpoolName(name))
+	default:
+		return unknownWord(kind, []string{"job", "node", "slot", "subpool", "queue"})
+	}
+}
+
+func (s *Session) list(l *line, requests []*pool.Request) error {
+	keys := make([]pool.Key, len(requests))
+	for i, r := range requests {
+		keys[i] = r.Key
+	}
+	s.showJobs(keys, false)
+	return l.done()
+}
+
+func (s *Session) showJobs(keys []pool.Key, verdicts bool) {
+	reasons := s.sim.reasons()
+	s.answer.Jobs = []JobInfo{}
+	for _, key := range keys {
+		j := s.sim.jobs[key]
+		info := JobInfo{
+			ID: key, State: j.state(), Owner: j.spec.Owner, Subpool: j.spec.Subpool, Priority: j.spec.Priority, Size: j.spec.Size,
+			Queued: s.since(j.queuedAt), Started: s.since(j.startedAt), Ends: s.since(j.endedAt), Preemptions: j.preemptions,
+		}
+		if r := j.request; r != nil {
+			reason, queued := reasons[key]
+			if !queued && r.Halt != nil {
+				reason = r.Reason
+			}
+			info.Placement, info.Ends, info.Reason = r.Placement, s.since(r.ExpiresAt()), s.say(reason.Note)
+			for i := 0; verdicts && i < len(reason.Nodes); i++ {
+				info.Verdicts = append(info.Verdicts, *s.say(reason.Nodes[i].Note))
+			}
+		}
+		s.answer.Jobs = append(s.answer.Jobs, info)
+	}
+}
+
+func (s *Session) showNodes(name string) error {
+	owners := pool.NodeOwners(s.sim.subpools())
+	s.answer.Nodes = []NodeInfo{}
+	at := map[pool.NodeRef]int{}
+	for _, slot := range s.sim.snap.Slots {
+		for lane, node := range slot.Nodes {
+			if ref := (pool.NodeRef{Slot: slot.Name, Lane: lane}); name == "" || name == ref.String() || name == node.Name {
+				at[ref] = len(s.answer.Nodes)
+				s.answer.Nodes = append(s.answer.Nodes, NodeInfo{
+					NodeRef: ref, Host: node.Name, Subpool: owners[ref], GPUs: slot.GPUsPerNode, Leases: []pool.Key{},
+					Healthy: !node.Unread && node.Faulty == 0,
+				})
+			}
+		}
+	}
+	if name != "" && len(at) == 0 {
+		return pool.NotFound(pool.UnknownNode, pool.Args{Node: name})
+	}
+	for _, r := range s.sim.snap.Leases {
+		for _, share := range r.Placement.Lanes {
+			if i, shown := at[pool.NodeRef{Slot: r.Placement.Slot, Lane: share.Lane}]; shown {
+				node := &s.answer.Nodes[i]
+				node.Leased, node.Leases = node.Leased+len(share.GPUs), append(node.Leases, r.Key)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) showSlots(name pool.SlotName) error {
+	s.answer.Slots = []SlotInfo{}
+	for _, slot := range s.sim.snap.Slots {
+		if cmp.Or(name, slot.Name) != slot.Name {
+			continue
+		}
+		info := SlotInfo{Name: slot.Name, GPUs: len(slot.Nodes) * slot.GPUsPerNode, Leased: s.sim.meter.slot(slot.Name).leased, Closed: s.say(slot.Closed)}
+		if info.Closed == nil {
+			info.Rollover = s.since(slot.RolloverAt)
+		}
+		s.answer.Slots = append(s.answer.Slots, info)
+	}
+	if name != "" {
+		return s.sim.config.CheckSlot(name)
+	}
+	return nil
+}
+
+func (s *Session) showSubpools(name pool.SubpoolName) error {
+	borrowers := sched.Borrowers(s.sim.snap)
+	s.answer.Subpools = []SubpoolInfo{}
+	for _, sub := range s.sim.snap.Subpools {
+		if cmp.Or(name, sub.Name) != sub.Name {
+			continue
+		}
+		info := SubpoolInfo{Subpool: sub, Borrowers: []pool.Key{}}
+		for _, r := range s.sim.snap.Leases {
+			if r.Spec.Subpool == sub.Name {
+				info.Used += r.Placement.GPUs()
+			}
+		}
+		for _, r := range borrowers {
+			if r.Spec.Subpool == sub.Name {
+				info.Borrowers = append(info.Borrowers, r.Key)
+			}
+		}
+		s.answer.Subpools = append(s.answer.Subpools, info)
+	}
+	if name != "" && len(s.answer.Subpools) == 0 {
+		return pool.NotFound(pool.UnknownSubpool, pool.Args{Subpool: name})
+	}
+	return nil
+}

@@ -1,0 +1,315 @@
+package forecast
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+const maxCount = 1 << 20
+
+// change carries out a command that changes the simulated pool.
+func (s *Session) change(l *line) error {
+	switch l.verb {
+	case "slot":
+		return s.addSlot(l)
+	case "resource":
+		return s.addResource(l)
+	case "set":
+		l.need("min-runtime")
+		d := l.duration("min-runtime", 0)
+		if err := l.done(); err != nil {
+			return err
+		}
+		s.sim.snap.MinRuntime = d
+		return nil
+	case "subpool":
+		return s.addSubpool(l)
+	case "scale":
+		return s.scale(l)
+	case "submit":
+		return s.submit(l)
+	case "release":
+		return s.release(l)
+	}
+	verbs := make([]string, len(Commands))
+	for i, c := range Commands {
+		verbs[i] = c.verb()
+	}
+	return unknownWord(l.verb, verbs)
+}
+
+// instant reads a time from the start of the simulation; zero if it is not set.
+func (s *Session) instant(l *line, name string) time.Time {
+	d := l.duration(name, -1)
+	if d < 0 {
+		return time.Time{}
+	}
+	if d < s.Elapsed() {
+		l.refuse(pool.Invalid(pool.SimInPast, pool.Args{Field: name, Duration: d, Bound: s.Elapsed()}))
+	}
+	return s.began.Add(d)
+}
+
+func (s *Session) addSlot(l *line) error {
+	sim, name := s.sim, pool.SlotName(l.name())
+	l.need("nodes", "gpus-per-node")
+	cfg := pool.SlotConfig{
+		Nodes: l.number("nodes", 1, 1, maxNodes), GPUsPerNode: l.number("gpus-per-node", 1, 1, 64),
+		GPUType: l.text("gpu-type", ""), NodeGroup: l.number("node-group", 1, 1, maxNodes),
+		CPUsPerNode: l.number("cpus", 0, 0, maxCount), MemPerNodeMB: l.megabytes("mem"), SwapPerNodeMB: l.megabytes("swap"),
+		Walltime: l.duration("walltime", 0),
+	}
+	cfg.DrainBefore = l.duration("drain-before", min(5*time.Minute, cfg.Walltime/2))
+	outlook := Outlook{Renews: true, Gap: l.duration("gap", 0), OpensAt: s.instant(l, "opens")}
+	nodes := cfg.Nodes
+	for _, other := range sim.config.Slots {
+		nodes += other.Nodes
+	}
+	switch err := l.done(); {
+	case err != nil:
+		return err
+	case sim.slotIndex(name) >= 0:
+		return pool.Invalid(pool.SimTwice, pool.Args{Field: "name", Value: "slot " + string(name)})
+	case nodes > maxNodes:
+		return pool.Invalid(pool.SimTooLarge, pool.Args{Field: "nodes", Value: "nodes", Limit: maxNodes})
+	case cfg.Walltime > 0 && cfg.Walltime-cfg.DrainBefore < 30*time.Second:
+		return pool.Invalid(pool.BadValue, pool.Args{Field: "walltime", Value: l.settings["walltime"], Want: "at least 30s more than drain-before"})
+	}
+	slot := sched.Slot{
+		Name: name, GPUType: cfg.GPUType, GPUsPerNode: cfg.GPUsPerNode, DrainBefore: cfg.DrainBefore, Nodes: healthyNodes(name, cfg.Nodes),
+		Capacity: pool.Resources{pool.CPUs: cfg.CPUsPerNode, pool.MemMB: cfg.MemPerNodeMB, pool.SwapMB: cfg.SwapPerNodeMB},
+	}
+	switch {
+	case !outlook.OpensAt.IsZero():
+		slot.Closed = pool.Note{Code: pool.NoHolder, Args: pool.Args{Slot: name}}
+	case cfg.Walltime > 0:
+		slot.RolloverAt = sim.snap.Now.Add(cfg.Walltime - cfg.DrainBefore)
+	}
+	sim.config.Slots = with(sim.config.Slots, name, cfg)
+	sim.addSlot(slot, outlook)
+	return nil
+}
+
+// with copies a map, which may be the caller's, and sets one key.
+func with[M ~map[K]V, K comparable, V any](m M, key K, value V) M {
+	out := M{}
+	maps.Copy(out, m)
+	out[key] = value
+	return out
+}
+
+func (s *Session) addResource(l *line) error {
+	name := pool.Resource(l.name())
+	l.need("count")
+	count := l.number("count", 0, 0, maxCount)
+	if name.PerLane() {
+		l.refuse(pool.Invalid(pool.BadValue, pool.Args{Field: "resource", Value: string(name), Want: "slot NAME cpus= mem= swap="}))
+	}
+	if err := l.done(); err != nil {
+		return err
+	}
+	s.sim.snap.Resources = with(s.sim.snap.Resources, name, count)
+	s.sim.config.Resources = s.sim.snap.Resources
+	return nil
+}
+
+func (s *sim) subpools() map[pool.SubpoolName]*pool.Subpool {
+	out := make(map[pool.SubpoolName]*pool.Subpool, len(s.snap.Subpools))
+	for i := range s.snap.Subpools {
+		out[s.snap.Subpools[i].Name] = &s.snap.Subpools[i]
+	}
+	return out
+}
+
+func (s *Session) addSubpool(l *line) error {
+	sub := pool.Subpool{
+		Name: pool.SubpoolName(l.name()), Min: l.number("min", 0, 0, maxCount), Max: l.number("max", 0, 0, maxCount),
+		Step: l.number("step", 1, 1, maxCount), Types: convert[pool.JobType](l.list("types")), GPUType: l.text("gpu-type", ""),
+		Bound: l.flag("bind"),
+	}
+	l.need("min", "max")
+	drain := l.flag("drain")
+	sub.Tidy(s.sim.config)
+	if err := cmp.Or(l.done(), s.needSlots(), sub.CheckNew(s.sim.config, s.sim.subpools())); err != nil {
+		return err
+	}
+	return s.sim.putSubpool(sub, drain)
+}
+
+func (s *Session) needSlots() error {
+	if len(s.sim.snap.Slots) == 0 {
+		return pool.Invalid(pool.SimNoSlots, pool.Args{})
+	}
+	return nil
+}
+
+func (s *Session) scale(l *line) error {
+	name, all := pool.SubpoolName(l.name()), s.sim.subpools()
+	var sub pool.Subpool
+	if old := all[name]; old != nil {
+		sub = *old
+	} else {
+		l.refuse(pool.NotFound(pool.UnknownSubpool, pool.Args{Subpool: name}))
+	}
+	sub.Min, sub.Max = l.number("min", sub.Min, 0, maxCount), l.number("max", sub.Max, 0, maxCount)
+	drain := l.flag("drain")
+	if err := cmp.Or(l.done(), sub.Check(s.sim.config, all)); err != nil {
+		return err
+	}
+	return s.sim.putSubpool(sub, drain)
+}
+
+func (s *sim) putSubpool(sub pool.Subpool, drain bool) error {
+	if sub.Bound {
+		if err := sub.FitNodes(s.config, s.subpools(), s.snap.Leases); err != nil {
+			return err
+		}
+	}
+	others := slices.DeleteFunc(s.snap.Subpools, func(other pool.Subpool) bool { return other.Name == sub.Name })
+	s.snap.Subpools = append(others, sub)
+	slices.SortFunc(s.snap.Subpools, func(a, b pool.Subpool) int { return cmp.Compare(a.Name, b.Name) })
+	for _, misfit := range sched.Misfits(s.snap) {
+		if drain && misfit.Why.Subpool == sub.Name {
+			s.halt(s.jobs[misfit.Request.Key], pool.Halt{Then: pool.Queued, Why: misfit.Why})
+		}
+	}
+	return nil
+}
+
+func (s *Session) submit(l *line) error {
+	sim := s.sim
+	spec, at := s.readSpec(l), s.instant(l, "at")
+	w := work{runs: l.duration("runs", 0), fails: l.flag("fails")}
+	if err := cmp.Or(l.done(), s.needSlots(), spec.Check(sim.config)); err != nil {
+		return err
+	}
+	keys, err := spec.Keys()
+	if err = cmp.Or(err, s.admit(spec, len(keys))); err != nil {
+		return err
+	}
+	if s.known += len(keys); !at.After(sim.snap.Now) {
+		sim.submit(spec, keys, w)
+		return nil
+	}
+	sim.announced[spec.ID] = true
+	sim.agenda.add(at, func() {
+		delete(sim.announced, spec.ID)
+		sim.submit(spec, keys, w)
+	})
+	return nil
+}
+
+func (s *Session) readSpec(l *line) *pool.Spec {
+	spec := &pool.Spec{
+		ID: pool.RequestID(l.name()), Owner: pool.Owner(l.text("owner", "sim")), Slots: convert[pool.SlotName](l.list("slot")),
+		Command: []string{"work"}, Dir: "/", RunRoot: "/", // a Spec needs them; nothing is run
+		Lease: l.duration("lease", 0), Drain: pool.Drain{Grace: l.duration("grace", 0)},
+		Size: pool.Size{
+			GPUs: l.number("gpus", 0, 1, maxCount), Nodes: l.number("nodes", 0, 1, maxCount), GPUsPerNode: l.number("gpus-per-node", 0, 1, maxCount),
+		},
+		Subpool: pool.SubpoolName(l.text("subpool", "")), Type: pool.JobType(fold(l.text("type", ""))),
+		OnRollover: pool.OnRollover(fold(l.text("on-rollover", ""))), Priority: l.number("priority", 0, -pool.MaxPriority, pool.MaxPriority),
+		Begin: s.instant(l, "begin"), Deadline: s.instant(l, "deadline"), Resources: readResources(l),
+	}
+	if spec.Lease == 0 {
+		l.refuse(l.misused())
+	}
+	if len(spec.Slots) == 0 {
+		for i := range s.sim.snap.Slots {
+			spec.Slots = append(spec.Slots, s.sim.snap.Slots[i].Name)
+		}
+	}
+	if text := l.text("array", ""); text != "" {
+		var err error
+		spec.Array, err = pool.ParseArray(text)
+		l.refuse(err)
+	}
+	for _, text := range l.list("after") {
+		d, err := pool.ParseDependency(text)
+		l.refuse(err)
+		spec.After = append(spec.After, d)
+	}
+	spec.Tidy()
+	return spec
+}
+
+func readResources(l *line) (asked pool.Resources) {
+	add := func(name pool.Resource, n int) {
+		if n > 0 {
+			asked = with(asked, name, n)
+		}
+	}
+	add(pool.CPUs, l.number("cpus", 0, 1, maxCount))
+	add(pool.MemMB, l.megabytes("mem"))
+	add(pool.SwapMB, l.megabytes("swap"))
+	for _, item := range l.list("resource") {
+		name, count, _ := strings.Cut(strings.Replace(item, "=", ":", 1), ":")
+		n, err := strconv.Atoi(cmp.Or(count, "1"))
+		if err != nil || n < 1 || n > math.MaxInt32 {
+			l.refuse(pool.Invalid(pool.BadValue, pool.Args{Field: "resource", Value: item, Want: "NAME:COUNT"}))
+		}
+		add(pool.Resource(name), n)
+	}
+	return asked
+}
+
+// admit refuses what the real pool would.
+func (s *Session) admit(spec *pool.Spec, requests int) error {
+	sim := s.sim
+	if sim.states[spec.ID] != nil || sim.announced[spec.ID] {
+		return pool.Invalid(pool.SimTwice, pool.Args{Field: "id", Value: "request " + string(spec.ID)})
+	}
+	if s.known+requests > maxRequests {
+		return pool.Invalid(pool.SimTooLarge, pool.Args{Value: "requests", Limit: maxRequests})
+	}
+	for _, d := range spec.After {
+		if sim.jobs[d.On] == nil && !sim.announced[d.On.ID] && (d.On.Element || sim.states[d.On.ID] == nil) {
+			return pool.NotFound(pool.SimNoJob, pool.Args{Field: "after", Request: d.On})
+		}
+	}
+	return sched.Admissible(sim.config, &pool.State{Subpools: sim.subpools()}, spec)
+}
+
+func (s *Session) release(l *line) error {
+	jobs, err := s.named(l)
+	if err != nil {
+		return err
+	}
+	for _, key := range jobs {
+		switch j := s.sim.jobs[key]; {
+		case j.state() == pool.Queued:
+			s.sim.end(j, pool.Cancelled)
+		case j.state().Leased():
+			s.sim.halt(j, pool.Halt{Then: pool.Released})
+		}
+	}
+	return nil
+}
+
+// named finds the request in the line's one word, or all of an array.
+func (s *Session) named(l *line) ([]pool.Key, error) {
+	if len(l.words) != 1 || l.err() != nil {
+		return nil, l.misused()
+	}
+	key, err := pool.ParseKey(l.words[0])
+	if err != nil {
+		return nil, err
+	}
+	if s.sim.jobs[key] != nil {
+		return []pool.Key{key}, nil
+	}
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.sim.jobs)), func(other pool.Key) bool { return !only(key)(other) })
+	if len(keys) == 0 {
+		return nil, pool.NotFound(pool.SimNoJob, pool.Args{Request: key})
+	}
+	slices.SortFunc(keys, pool.Key.Compare)
+	return keys, nil
+}

@@ -1,0 +1,173 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+const (
+	// maxEffort bounds an estimate, so that a page can wait for it.
+	maxEffort   = 4_000_000
+	maxBlockers = 20
+)
+
+// With adds requests that have not been made, behind all that have.
+func (w World) With(requests []*pool.Request) World {
+	var last int64
+	for _, r := range slices.Concat(w.Snapshot.Leases, w.Snapshot.Queue) {
+		last = max(last, r.Seq)
+	}
+	queue := slices.Clone(w.Snapshot.Queue)
+	for i, r := range requests {
+		added := *r
+		added.Seq = last + 1 + int64(i)
+		queue = append(queue, &added)
+	}
+	slices.SortFunc(queue, sched.Order)
+	w.Snapshot.Queue = queue
+	return w
+}
+
+// stay is a lease that was seen to end before the request could start.
+type stay struct {
+	key       pool.Key
+	placement pool.Placement
+	until     time.Time
+	preempted bool
+}
+
+// Explain runs the world forward until a queued request starts.
+func Explain(w World, key pool.Key) pool.Explanation {
+	s := newSim(w)
+	target := s.jobs[key]
+	out := pool.Explanation{
+		Request: key, State: pool.Queued, Reason: s.reasons()[key],
+		Position: slices.Index(s.snap.Queue, target.request) + 1,
+	}
+	stays, ahead := s.runUntilStart(target, &out)
+	switch state := target.state(); {
+	case state.Leased():
+		out.EstimatedStart, out.Placement = s.snap.Now, target.request.Placement
+	case state.Ended():
+		out.NoEstimate.Code = pool.NoEstimateLate
+	case s.settled():
+		out.NoEstimate = s.reasons()[key].Note
+		out.NoEstimate.Code, out.NoEstimate.Cause = pool.NoEstimateStuck, out.NoEstimate.Code
+	default:
+		out.NoEstimate.Code = pool.NoEstimateFar
+	}
+	out.InTheWay = blockers(w, target.spec, &out, stays, ahead)
+	return out
+}
+
+// runUntilStart gives the leases that ended meanwhile, and the requests ahead of
+// the target that started in its last step.
+func (s *sim) runUntilStart(target *job, out *pool.Explanation) (stays []stay, ahead []pool.Key) {
+	request := target.request
+	s.watch = func(e Event) {
+		r := s.jobs[e.Request]
+		switch {
+		case r == nil || r == target:
+		case e.Code == pool.SimPreempted && e.Other == request.Key:
+			out.Preempts = append(out.Preempts, e.Request)
+		case e.Code == pool.SimEnded || e.Code == pool.SimRequeued:
+			stays = append(stays, stay{e.Request, r.request.Placement, e.At, slices.Contains(out.Preempts, e.Request)})
+		case e.Code == pool.SimStarted && sched.Order(r.request, request) < 0:
+			ahead = append(ahead, e.Request)
+		}
+	}
+	for target.state() == pool.Queued && !s.settled() && s.effort < maxEffort {
+		ahead = ahead[:0]
+		s.step()
+	}
+	return stays, ahead
+}
+
+// blockers names those who stand between a request and its start, leases first.
+func blockers(w World, spec *pool.Spec, e *pool.Explanation, stays []stay, ahead []pool.Key) []pool.Blocker {
+	found := map[pool.Key]pool.Blocker{}
+	blame := func(key pool.Key, why pool.Code, gpus int, until time.Time) {
+		found[key] = pool.Blocker{Request: key, Why: pool.Note{Code: why}, GPUs: gpus, Until: until}
+	}
+	if e.EstimatedStart.After(w.Snapshot.Now) && e.Reason.Code == pool.WaitBehind {
+		for _, key := range ahead {
+			blame(key, pool.BlocksByTurn, 0, time.Time{})
+		}
+	}
+	for _, st := range stays {
+		why := pool.BlocksByGPUs
+		switch {
+		case slices.ContainsFunc(spec.After, func(d pool.Dependency) bool { return only(d.On)(st.key) }):
+			why = pool.BlocksByOrder
+		case st.preempted:
+			why = pool.BlocksByLoan
+		case e.Reason.Code == pool.WaitBegin && e.EstimatedStart.Equal(spec.Begin):
+			continue
+		case overlap(st.placement, e.Placement):
+		case st.until.Equal(e.EstimatedStart):
+			why = pool.BlocksByRoom
+		default:
+			continue
+		}
+		blame(st.key, why, st.placement.GPUs(), st.until)
+	}
+	var out []pool.Blocker
+	for _, r := range slices.Concat(w.Snapshot.Leases, w.Snapshot.Queue) {
+		b, ok := found[r.Key]
+		if !ok {
+			continue
+		}
+		if b.Owner, b.Subpool, b.State = r.Spec.Owner, r.Spec.Subpool, r.State; r.State == pool.Queued && b.Why.Code != pool.BlocksByOrder {
+			b.Why.Code = pool.BlocksByTurn
+		}
+		if out = append(out, b); len(out) == maxBlockers {
+			break
+		}
+	}
+	return out
+}
+
+func overlap(a, b pool.Placement) bool {
+	return a.Slot == b.Slot && slices.ContainsFunc(a.Lanes, func(x pool.Share) bool {
+		return slices.ContainsFunc(b.Lanes, func(y pool.Share) bool {
+			return x.Lane == y.Lane && slices.ContainsFunc(x.GPUs, func(gpu int) bool { return slices.Contains(y.GPUs, gpu) })
+		})
+	})
+}
+
+// Differences lists the starts and preemptions that a change brings about soon:
+// by the time its drains are over and borrowers have had their minimum run time.
+func Differences(before, after World) []Event {
+	horizon := after.Snapshot.MinRuntime
+	for _, r := range after.Snapshot.Leases {
+		horizon = max(horizon, after.Snapshot.MinRuntime+r.Spec.Drain.Length())
+	}
+	type happening struct {
+		code pool.Code
+		key  pool.Key
+	}
+	anyway := map[happening]bool{}
+	for _, e := range soon(before, horizon) {
+		anyway[happening{e.Code, e.Request}] = true
+	}
+	return slices.DeleteFunc(soon(after, horizon), func(e Event) bool { return anyway[happening{e.Code, e.Request}] })
+}
+
+func soon(w World, horizon time.Duration) (events []Event) {
+	s := newSim(w)
+	s.watch = func(e Event) {
+		if e.Code == pool.SimBackfilled {
+			e.Code = pool.SimStarted
+		}
+		if e.Code == pool.SimStarted || e.Code == pool.SimPreempted {
+			events = append(events, e)
+		}
+	}
+	for end := w.Snapshot.Now.Add(horizon); !s.settled() && !s.next().After(end) && s.effort < maxEffort; {
+		s.step()
+	}
+	return events
+}

@@ -1,0 +1,113 @@
+package forecast
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// Outlook is what is expected of a slot's holders.
+type Outlook struct {
+	Renews  bool          `json:"renews,omitzero"`   // each holder has a successor
+	Gap     time.Duration `json:"gap_ns,omitzero"`   // between one holder and the next
+	OpensAt time.Time     `json:"opens_at,omitzero"` // for a slot without a holder; zero if none is expected
+}
+
+// holders is one slot's chain in a simulation.
+type holders struct {
+	Outlook
+	coming   bool // another holder will start
+	openedAt time.Time
+}
+
+func (s *sim) slotIndex(name pool.SlotName) int {
+	return slices.IndexFunc(s.snap.Slots, func(slot sched.Slot) bool { return slot.Name == name })
+}
+
+func (s *sim) open(name pool.SlotName) bool {
+	for i := range s.snap.Slots {
+		if slot := &s.snap.Slots[i]; slot.Name == name {
+			return slot.Closed.Code == ""
+		}
+	}
+	return false
+}
+
+func (s *sim) willOpen(name pool.SlotName) bool {
+	i := s.slotIndex(name)
+	return i >= 0 && s.holders[i].coming
+}
+
+// addSlot takes in a slot, and what will become of its holder.
+func (s *sim) addSlot(slot sched.Slot, outlook Outlook) {
+	at, _ := slices.BinarySearchFunc(s.snap.Slots, slot.Name, func(other sched.Slot, name pool.SlotName) int {
+		return cmp.Compare(other.Name, name)
+	})
+	h := holders{Outlook: outlook, coming: outlook.Renews}
+	switch {
+	case !slot.Closed.IsZero():
+		if h.coming = !outlook.OpensAt.IsZero(); h.coming {
+			s.agenda.add(outlook.OpensAt, func() { s.admit(slot.Name) })
+		}
+	case slot.RolloverAt.IsZero():
+		h.coming = false
+	default:
+		s.agenda.add(slot.RolloverAt, func() { s.rollOver(slot.Name) })
+	}
+	s.snap.Slots, s.holders = slices.Insert(s.snap.Slots, at, slot), slices.Insert(s.holders, at, h)
+	s.dirty = true
+}
+
+func (s *sim) rollOver(name pool.SlotName) {
+	i := s.slotIndex(name)
+	s.snap.Slots[i].Closed = pool.Note{Code: pool.NoHolder, Args: pool.Args{Slot: name}}
+	s.meter.slot(name).Gaps++
+	s.tellSlot(pool.SimSlotClosed, name)
+	for _, r := range slices.Clone(s.snap.Leases) {
+		switch j := s.jobs[r.Key]; {
+		case r.Placement.Slot != name:
+		case r.Spec.OnRollover == pool.RolloverEnd && r.Halt == nil:
+			s.end(j, pool.Stopped)
+		default:
+			s.resume(j)
+		}
+	}
+	if h := s.holders[i]; h.Renews {
+		s.agenda.add(s.snap.Now.Add(h.Gap), func() { s.admit(name) })
+	}
+}
+
+// admit starts a new holder, whose nodes are taken to be healthy.
+func (s *sim) admit(name pool.SlotName) {
+	i := s.slotIndex(name)
+	slot, h, cfg := &s.snap.Slots[i], &s.holders[i], s.config.Slots[name]
+	slot.Closed, slot.Nodes, slot.RolloverAt = pool.Note{}, healthyNodes(name, len(slot.Nodes)), time.Time{}
+	h.coming, h.openedAt = false, s.snap.Now
+	if cfg.Walltime > 0 {
+		h.coming, slot.RolloverAt = h.Renews, s.snap.Now.Add(cfg.Walltime-cfg.DrainBefore)
+		s.agenda.add(slot.RolloverAt, func() { s.rollOver(name) })
+	}
+	s.tellSlot(pool.SimSlotOpened, name)
+	for _, r := range s.snap.Leases {
+		if r.Placement.Slot == name {
+			s.resume(s.jobs[r.Key])
+		}
+	}
+}
+
+func healthyNodes(slot pool.SlotName, count int) []sched.Node {
+	nodes := make([]sched.Node, count)
+	for lane := range nodes {
+		nodes[lane].Name = pool.NodeRef{Slot: slot, Lane: lane}.String()
+	}
+	return nodes
+}
+
+func (s *sim) tellSlot(code pool.Code, name pool.SlotName) {
+	if s.watch != nil {
+		s.watch(Event{s.snap.Now, pool.Note{Code: code, Args: pool.Args{Slot: name}}})
+	}
+}

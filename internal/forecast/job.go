@@ -1,0 +1,241 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// job is a request, and how its work will go.
+type job struct {
+	request *pool.Request // the sim's own; nil once it has ended
+	spec    *pool.Spec
+	ended   pool.RequestState
+	work
+	due         *appointment // when its lease next changes by itself
+	queuedAt    time.Time
+	startedAt   time.Time // first
+	endedAt     time.Time
+	preemptions int
+}
+
+// work is what the scheduler cannot know.
+type work struct {
+	runs  time.Duration // zero: unknown, so until its lease runs out, and well
+	fails bool
+}
+
+func (j *job) state() pool.RequestState {
+	if j.request == nil {
+		return j.ended
+	}
+	return j.request.State
+}
+
+func insert(list []*pool.Request, r *pool.Request) []*pool.Request {
+	at, _ := slices.BinarySearchFunc(list, r, sched.Order)
+	return slices.Insert(list, at, r)
+}
+
+func remove(list []*pool.Request, r *pool.Request) []*pool.Request {
+	at, _ := slices.BinarySearchFunc(list, r, sched.Order)
+	if at == 0 {
+		return list[1:]
+	}
+	return slices.Delete(list, at, at+1)
+}
+
+// adopt takes in a copy of a live request.
+func (s *sim) adopt(from *pool.Request, w work) *job {
+	r := *from
+	j := &job{request: &r, spec: r.Spec, work: w, queuedAt: r.CreatedAt, startedAt: r.GrantedAt, preemptions: r.Preemptions}
+	s.jobs[r.Key], s.lastSeq = j, max(s.lastSeq, r.Seq)
+	s.count(r.Key.ID, r.State, 1)
+	s.dirty, s.movedAt = true, s.snap.Now
+	if r.State != pool.Queued {
+		s.snap.Leases = insert(s.snap.Leases, &r)
+		s.meter.hold(&r, 1)
+		s.resume(j)
+		return j
+	}
+	s.snap.Queue = insert(s.snap.Queue, &r)
+	for _, d := range r.Spec.After {
+		s.dependents[d.On.ID] = append(s.dependents[d.On.ID], j)
+	}
+	s.watchDeadline(j)
+	return j
+}
+
+// submit queues the requests of a spec that has been checked.
+func (s *sim) submit(spec *pool.Spec, keys []pool.Key, w work) {
+	blocked, reason := s.blocked(spec), pool.Reason{Note: pool.Note{Code: pool.WaitingForScheduler}}
+	for _, key := range keys {
+		j := s.adopt(&pool.Request{
+			Key: key, Spec: spec, Seq: s.lastSeq + 1, State: pool.Queued, CreatedAt: s.snap.Now, Budget: spec.Lease,
+			Blocked: blocked, Reason: reason,
+		}, w)
+		s.tell(pool.SimSubmitted, j, pool.Key{})
+	}
+}
+
+// count keeps the states of each id; every live state counts as queued.
+func (s *sim) count(id pool.RequestID, state pool.RequestState, n int) {
+	if !state.Ended() {
+		state = pool.Queued
+	}
+	if s.states[id] == nil {
+		s.states[id] = pool.ArrayCounts{}
+	}
+	s.states[id][state] += n
+}
+
+// blocked judges the dependencies that the sim knows; others were met before it began.
+func (s *sim) blocked(spec *pool.Spec) (why pool.Note) {
+	for _, d := range spec.After {
+		states := s.states[d.On.ID]
+		switch j := s.jobs[d.On]; {
+		case j != nil:
+			states = pool.ArrayCounts{j.state(): 1}
+		case s.announced[d.On.ID]:
+			states = pool.ArrayCounts{pool.Queued: 1}
+		case states == nil || d.On.Element:
+			continue
+		}
+		if verdict := d.Judge(states); why.IsZero() || verdict.Code == pool.DependencyNever {
+			why = verdict
+		}
+	}
+	return why
+}
+
+func (s *sim) watchDeadline(j *job) {
+	if deadline := j.spec.Deadline; !deadline.IsZero() {
+		j.due = s.agenda.add(deadline.Add(-j.spec.Drain.Length()), func() { s.end(j, pool.Cancelled) })
+	}
+}
+
+func (s *sim) start(j *job, grant sched.Grant) {
+	r, now := j.request, s.snap.Now
+	s.snap.Queue, s.snap.Leases = remove(s.snap.Queue, r), insert(s.snap.Leases, r)
+	r.Placement, r.GrantedAt, r.Reason = grant.Placement, now, pool.Reason{}
+	r.BackfillUntil, r.BackfillFor = grant.BackfillUntil, grant.BackfillFor
+	if j.startedAt.IsZero() {
+		j.startedAt = now
+		s.meter.started(r, now.Sub(j.queuedAt))
+	}
+	s.meter.hold(r, 1)
+	s.movedAt = now
+	s.resume(j)
+	if grant.BackfillFor.IsZero() {
+		s.tell(pool.SimStarted, j, pool.Key{})
+	} else {
+		s.tell(pool.SimBackfilled, j, grant.BackfillFor)
+	}
+}
+
+func (j *job) callOff() {
+	if j.due != nil {
+		j.due.off, j.due = true, nil
+	}
+}
+
+// resume runs a lease's clock if its slot has a holder, and sets what ends it.
+func (s *sim) resume(j *job) {
+	r, now := j.request, s.snap.Now
+	j.callOff()
+	r.Used, r.CountedAt = r.UsedAt(now), time.Time{}
+	if r.Halt != nil && r.Halt.Then != pool.Starting {
+		s.halt(j, *r.Halt)
+		return
+	}
+	if !s.open(r.Placement.Slot) {
+		r.State = pool.Waiting
+		return
+	}
+	r.State, r.CountedAt, r.Halt = pool.Running, now, nil
+	result := pool.Done
+	if j.fails {
+		result = pool.Failure
+	}
+	at, then := now.Add(r.Left(now)), func() { s.halt(j, pool.Halt{Then: pool.Expired}) }
+	switch {
+	case !r.HeldUntil.IsZero() && r.HeldUntil.Before(at):
+		result, _ = r.Result()
+		at, then = r.HeldUntil, func() { s.end(j, result) }
+	case j.runs == 0:
+		then = func() { s.halt(j, pool.Halt{Then: result}) }
+	case j.runs <= r.Budget:
+		at, then = now.Add(j.runs-r.Used), func() { s.end(j, result) }
+	}
+	if last := j.spec.Deadline.Add(-j.spec.Drain.Length()); !j.spec.Deadline.IsZero() && last.Before(at) {
+		at, then = last, func() { s.halt(j, pool.Halt{Then: pool.Expired}) }
+	}
+	j.due = s.agenda.add(at, then)
+}
+
+// halt drains a lease, and then requeues or ends it.
+func (s *sim) halt(j *job, halt pool.Halt) {
+	r, now := j.request, s.snap.Now
+	drain := j.spec.Drain.Length()
+	if r.Halt != nil {
+		drain = r.Halt.Drain.Length()
+	}
+	if !s.open(r.Placement.Slot) {
+		drain = 0
+	}
+	halt.Drain = pool.Drain{Grace: drain}
+	j.callOff()
+	r.State, r.Halt, r.Reason = pool.Draining, &halt, pool.Reason{Note: halt.Why}
+	j.due = s.agenda.add(now.Add(drain), func() {
+		if halt.Then == pool.Queued {
+			s.requeue(j)
+		} else {
+			s.end(j, halt.Then)
+		}
+	})
+}
+
+func (s *sim) leave(j *job) {
+	r := j.request
+	if j.callOff(); r.State == pool.Queued {
+		s.snap.Queue = remove(s.snap.Queue, r)
+	} else {
+		s.snap.Leases = remove(s.snap.Leases, r)
+		s.meter.hold(r, -1)
+	}
+	s.dirty, s.movedAt = true, s.snap.Now
+}
+
+func (s *sim) requeue(j *job) {
+	s.leave(j)
+	r := j.request
+	r.State, r.Halt, r.Used, r.CountedAt, r.HeldUntil = pool.Queued, nil, r.UsedAt(s.snap.Now), time.Time{}, time.Time{}
+	s.tell(pool.SimRequeued, j, pool.Key{})
+	r.Placement, r.BackfillUntil, r.BackfillFor = pool.Placement{}, time.Time{}, pool.Key{}
+	j.preemptions++
+	s.snap.Queue = insert(s.snap.Queue, r)
+	s.watchDeadline(j)
+}
+
+func (s *sim) end(j *job, state pool.RequestState) {
+	s.leave(j)
+	id := j.request.Key.ID
+	j.request.State = state
+	s.tell(pool.SimEnded, j, pool.Key{})
+	j.request, j.ended, j.endedAt = nil, state, s.snap.Now
+	s.count(id, pool.Queued, -1)
+	s.count(id, state, 1)
+	s.meter.ended[state]++
+	var spec *pool.Spec
+	var why pool.Note
+	for _, waiting := range s.dependents[id] {
+		if r := waiting.request; r != nil && r.Blocked.Code == pool.DependencyPending {
+			if waiting.spec != spec {
+				spec, why = waiting.spec, s.blocked(waiting.spec)
+			}
+			r.Blocked = why
+		}
+	}
+}

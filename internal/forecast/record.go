@@ -1,0 +1,104 @@
+package forecast
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"sync"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// recordedQueue is how much of the queue's front a record keeps for its reader,
+// besides the requests that the decision rests on.
+const recordedQueue = 16
+
+// record is one scheduling pass: what it saw and what it decided.
+type record struct {
+	Frame frame `json:"frame"`
+	decision
+}
+
+type decision struct {
+	Grants      []sched.Grant      `json:"grants,omitempty"`
+	Preemptions []sched.Preemption `json:"preemptions,omitempty"`
+}
+
+// Mark sums up which GPUs are held and leased after a pass. A pass that decides
+// nothing is worth recording only if its mark differs from the last one's.
+func Mark(snap sched.Snapshot, plan sched.Plan) uint32 {
+	sum := fnv.New32a()
+	for i := range snap.Slots {
+		fmt.Fprint(sum, snap.Slots[i].Closed.IsZero())
+	}
+	fmt.Fprint(sum, len(snap.Leases)+len(plan.Grants))
+	return sum.Sum32()
+}
+
+// A compressor is too large to make for each pass.
+var compressors = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	return w
+}}
+
+// Record packs a pass so that it can be replayed. Its size does not grow with the queue.
+func Record(snap sched.Snapshot, plan sched.Plan) ([]byte, error) {
+	snap.Queue = slices.Concat(snap.Queue[:min(len(snap.Queue), recordedQueue)], plan.Weighed)
+	slices.SortFunc(snap.Queue, sched.Order)
+	snap.Queue = slices.Compact(snap.Queue)
+
+	var packed bytes.Buffer
+	w := compressors.Get().(*flate.Writer) //nolint:forcetypeassert // the pool holds nothing else
+	defer compressors.Put(w)
+	w.Reset(&packed)
+	if err := json.NewEncoder(w).Encode(record{frameOf(snap), decision{plan.Grants, plan.Preemptions}}); err != nil {
+		return nil, err
+	}
+	err := w.Close()
+	return packed.Bytes(), err
+}
+
+func readRecord(packed []byte) (sched.Snapshot, decision, error) {
+	var r record
+	if err := json.NewDecoder(flate.NewReader(bytes.NewReader(packed))).Decode(&r); err != nil {
+		return sched.Snapshot{}, decision{}, fmt.Errorf("read a recorded decision: %w", err)
+	}
+	snap, err := r.Frame.snapshot()
+	return snap, r.decision, err
+}
+
+// matches compares as JSON, the only form in which the record is known.
+func (d decision) matches(plan sched.Plan) bool {
+	was, errWas := json.Marshal(d)
+	is, errIs := json.Marshal(decision{plan.Grants, plan.Preemptions})
+	return errWas == nil && errIs == nil && bytes.Equal(was, is)
+}
+
+// TraceGrant replays the recorded pass that granted a lease, if it is among these.
+func TraceGrant(records [][]byte, key pool.Key) (pool.Trace, error) {
+	for _, packed := range records {
+		snap, decided, err := readRecord(packed)
+		if err != nil {
+			return pool.Trace{}, err
+		}
+		if slices.ContainsFunc(decided.Grants, func(g sched.Grant) bool { return g.Request == key }) {
+			return Trace(snap, key), nil
+		}
+	}
+	return pool.Trace{}, nil
+}
+
+// only selects one request, or under a bare id all of an array.
+func only(key pool.Key) func(pool.Key) bool {
+	return func(other pool.Key) bool { return key.IsZero() || other == key || !key.Element && other.ID == key.ID }
+}
+
+// Trace tells how a pass over the live queue goes, for one request or with the zero key for all.
+func Trace(snap sched.Snapshot, key pool.Key) pool.Trace {
+	_, trace := sched.Options{Trace: only(key)}.Decide(snap)
+	return trace
+}

@@ -1,0 +1,179 @@
+// Package forecast runs the real scheduler forward on a virtual clock. It does
+// no I/O and changes nothing that it is given.
+package forecast
+
+import (
+	"container/heap"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// sim is a pool on a virtual clock. Work starts the moment it is granted, takes
+// its whole drain when it is stopped, and resumes where it stopped.
+type sim struct {
+	config  *pool.Config
+	snap    sched.Snapshot
+	holders []holders // beside snap.Slots
+
+	jobs       map[pool.Key]*job
+	states     map[pool.RequestID]pool.ArrayCounts // of the requests under each id
+	dependents map[pool.RequestID][]*job
+	lastSeq    int64
+
+	agenda    agenda
+	announced map[pool.RequestID]bool // requests that have yet to arrive
+	wake      time.Time               // when the scheduler wants to look again
+	dirty     bool                    // something changed since the last pass
+	movedAt   time.Time               // when a request last came, started or went
+	effort    int                     // requests and nodes looked at
+
+	meter   meter
+	watch   func(Event)
+	trace   func(pool.Key) bool
+	onTrace func(pool.Trace)
+}
+
+// Event is one thing that happened in a simulation.
+type Event struct {
+	At time.Time
+	pool.Note
+}
+
+// appointment is something that will happen, unless it has been called off.
+type appointment struct {
+	at    time.Time
+	order int
+	do    func()
+	off   bool
+}
+
+type agenda struct {
+	items []*appointment
+	made  int
+}
+
+func (a *agenda) Len() int      { return len(a.items) }
+func (a *agenda) Swap(i, j int) { a.items[i], a.items[j] = a.items[j], a.items[i] }
+func (a *agenda) Push(x any)    { a.items = append(a.items, x.(*appointment)) } //nolint:forcetypeassert // only add pushes
+
+func (a *agenda) Less(i, j int) bool {
+	c := a.items[i].at.Compare(a.items[j].at)
+	return c < 0 || c == 0 && a.items[i].order < a.items[j].order
+}
+
+func (a *agenda) Pop() any {
+	last := len(a.items) - 1
+	a.items[last], a.items = nil, a.items[:last]
+	return nil
+}
+
+func (a *agenda) add(at time.Time, do func()) *appointment {
+	a.made++
+	item := &appointment{at: at, order: a.made, do: do}
+	heap.Push(a, item)
+	return item
+}
+
+// first is the next appointment that stands; nil if there is none.
+func (a *agenda) first() *appointment {
+	for len(a.items) > 0 && a.items[0].off {
+		heap.Pop(a)
+	}
+	if len(a.items) == 0 {
+		return nil
+	}
+	return a.items[0]
+}
+
+// next is the next instant at which anything happens; zero if nothing ever will.
+func (s *sim) next() time.Time {
+	if s.dirty {
+		return s.snap.Now
+	}
+	at := s.wake
+	if first := s.agenda.first(); first != nil && (at.IsZero() || first.at.Before(at)) {
+		at = first.at
+	}
+	return at
+}
+
+// step moves to the next instant, lets all that is due happen, and schedules once.
+func (s *sim) step() {
+	s.advance(s.next())
+	for due := s.agenda.first(); due != nil && !due.at.After(s.snap.Now); due = s.agenda.first() {
+		heap.Pop(&s.agenda)
+		due.do()
+	}
+	s.decideOn(s.snap)
+}
+
+func (s *sim) advance(to time.Time) {
+	if to.After(s.snap.Now) {
+		s.meter.run(to.Sub(s.snap.Now), s.snap.Slots)
+		s.snap.Now = to
+	}
+}
+
+// settled reports whether nothing but empty rollovers is left to happen.
+func (s *sim) settled() bool {
+	if s.dirty || len(s.announced) > 0 || !s.wake.IsZero() {
+		return false
+	}
+	for _, r := range s.snap.Leases {
+		if j := s.jobs[r.Key]; j.due != nil || s.willOpen(r.Placement.Slot) {
+			return false
+		}
+	}
+	if len(s.snap.Queue) == 0 {
+		return true
+	}
+	// What is still queued is stuck, once each slot has offered it a new holder.
+	return !slices.ContainsFunc(s.holders, func(h holders) bool { return h.coming && h.openedAt.Before(s.movedAt) })
+}
+
+// decideOn makes a pass over a snapshot of the sim, and carries out the plan.
+func (s *sim) decideOn(snap sched.Snapshot) sched.Plan {
+	s.dirty = false
+	s.effort += len(s.snap.Queue) + 4*len(s.snap.Leases) + 20
+	plan, trace := sched.Options{Quiet: true, Trace: s.trace}.Decide(snap)
+	if s.wake = plan.Wake; len(trace.Entries) > 0 {
+		s.onTrace(trace)
+	}
+	for _, wait := range plan.Reasons {
+		s.jobs[wait.Request].request.Reason = wait.Reason
+	}
+	for _, p := range plan.Preemptions {
+		victim := s.jobs[p.Victim]
+		s.meter.preempted(victim.request.Spec.Subpool)
+		s.tell(pool.SimPreempted, victim, p.For)
+		s.halt(victim, pool.Halt{Then: pool.Queued, Why: p.Why, For: p.For})
+	}
+	for _, grant := range plan.Grants {
+		s.start(s.jobs[grant.Request], grant)
+	}
+	return plan
+}
+
+// reasons gives the reason of every queued request, which step does not keep up.
+func (s *sim) reasons() map[pool.Key]pool.Reason {
+	reasons := make(map[pool.Key]pool.Reason, len(s.snap.Queue))
+	for _, r := range s.snap.Queue {
+		reasons[r.Key] = r.Reason
+	}
+	for _, wait := range sched.Decide(s.snap).Reasons {
+		reasons[wait.Request] = wait.Reason
+	}
+	return reasons
+}
+
+func (s *sim) tell(code pool.Code, j *job, other pool.Key) {
+	if s.watch != nil {
+		r := j.request
+		s.watch(Event{s.snap.Now, pool.Note{Code: code, Args: pool.Args{
+			Request: r.Key, Other: other, Owner: r.Spec.Owner, Slot: r.Placement.Slot, Count: r.Placement.GPUs(), State: r.State,
+		}}})
+	}
+}

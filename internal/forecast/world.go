@@ -1,0 +1,106 @@
+package forecast
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+// World is where a simulation starts from.
+type World struct {
+	Config   *pool.Config
+	Snapshot sched.Snapshot
+	Outlooks map[pool.SlotName]Outlook
+}
+
+// WorldOf is the live pool. Where Slurm gives no estimate for a successor it
+// supposes no gap, but it never supposes a holder for a slot that has none.
+func WorldOf(cfg *pool.Config, st *pool.State, now time.Time) World {
+	w := World{Config: cfg, Snapshot: sched.SnapshotOf(cfg, st, now), Outlooks: map[pool.SlotName]Outlook{}}
+	for _, slot := range w.Snapshot.Slots {
+		outlook := Outlook{Renews: cfg.Slots[slot.Name].Renewal != pool.RenewNone}
+		next := pool.ReadChain(cfg, st, slot.Name, now).Next
+		if next != nil && next.ExpectedGap != nil {
+			outlook.Gap = *next.ExpectedGap
+		}
+		switch {
+		case next == nil || slot.Closed.Code == pool.SlotUnobserved:
+		case next.State == pool.JobPending && next.StartTime.After(now):
+			outlook.OpensAt = next.StartTime
+		case next.State != pool.JobPending || !next.StartTime.IsZero() || slot.Closed.Code == pool.RollingOver:
+			outlook.OpensAt = now
+		}
+		w.Outlooks[slot.Name] = outlook
+	}
+	return w
+}
+
+// load makes the sim this world, and keeps only its meter and its watchers.
+func (s *sim) load(w World) {
+	from := &w.Snapshot
+	*s = sim{
+		config: w.Config, meter: s.meter, watch: s.watch, trace: s.trace, onTrace: s.onTrace,
+		snap: sched.Snapshot{Now: from.Now, MinRuntime: from.MinRuntime, Resources: from.Resources, Subpools: slices.Clone(from.Subpools)},
+		jobs: map[pool.Key]*job{}, states: map[pool.RequestID]pool.ArrayCounts{},
+		dependents: map[pool.RequestID][]*job{}, announced: map[pool.RequestID]bool{},
+	}
+	s.meter.empty()
+	for _, slot := range from.Slots {
+		s.addSlot(slot, w.Outlooks[slot.Name])
+	}
+	for _, r := range slices.Concat(from.Leases, from.Queue) {
+		s.adopt(r, work{})
+	}
+}
+
+// clearGPUs takes GPUs that are being cleared to be free, as they will be in a moment.
+func (s *sim) clearGPUs() {
+	for i := range s.snap.Slots {
+		slot := &s.snap.Slots[i]
+		slot.Nodes = slices.Clone(slot.Nodes)
+		for lane := range slot.Nodes {
+			slot.Nodes[lane].Clearing = 0
+		}
+	}
+}
+
+func newSim(w World) *sim {
+	s := &sim{meter: newMeter()}
+	s.load(w)
+	s.clearGPUs()
+	return s
+}
+
+// savedWorld is a World as JSON, with no more of the config than scheduling needs.
+type savedWorld struct {
+	Slots    map[pool.SlotName]pool.SlotConfig `json:"slots"`
+	JobTypes []pool.JobType                    `json:"job_types"`
+	MaxLease time.Duration                     `json:"max_lease_ns"`
+	Outlooks map[pool.SlotName]Outlook         `json:"outlooks"`
+	Frame    frame                             `json:"frame"`
+}
+
+// MarshalJSON leaves out commands, paths and descriptions.
+func (w World) MarshalJSON() ([]byte, error) {
+	return json.Marshal(savedWorld{w.Config.Slots, w.Config.JobTypes, w.Config.MaxLease, w.Outlooks, frameOf(w.Snapshot)})
+}
+
+// ReadWorld reads what MarshalJSON wrote.
+func ReadWorld(data []byte) (World, error) {
+	var saved savedWorld
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return World{}, err
+	}
+	snap, err := saved.Frame.snapshot()
+	cfg := &pool.Config{JobTypes: saved.JobTypes, MaxLease: saved.MaxLease, MinRuntime: snap.MinRuntime, Resources: snap.Resources}
+	cfg.Slots = map[pool.SlotName]pool.SlotConfig{}
+	for _, slot := range snap.Slots {
+		c := saved.Slots[slot.Name]
+		c.CPUsPerNode, c.MemPerNodeMB = slot.Capacity[pool.CPUs], slot.Capacity[pool.MemMB]
+		cfg.Slots[slot.Name] = c
+	}
+	return World{cfg, snap, saved.Outlooks}, err
+}
