@@ -110,6 +110,9 @@ func (c *Chain) Absent(g *pool.Generation) (time.Duration, bool, error) {
 	return age, err == nil, c.homeFailed(name, err)
 }
 
+// Overdue reports whether the last look missed g's job once more, after the settle time.
+func (c *Chain) Overdue(g *pool.Generation) bool { return g.Job.ID == "" && g.Number == c.overdue }
+
 func (c *Chain) findOverdue() (int, error) {
 	g := c.Unresolved()
 	if g == nil {

@@ -16,7 +16,8 @@ import (
 // Order is what a caller decides about a new generation; its runtime decides the rest.
 type Order struct {
 	Runtime  pool.RuntimeID
-	Ordered  bool // by an operator
+	Unfrozen *pool.Policy // instead of Runtime, for a plan that is only shown
+	Ordered  bool         // by an operator
 	Replaces pool.JobID
 	After    []pool.JobID
 }
@@ -24,9 +25,10 @@ type Order struct {
 // Plan is a submission that has passed every check.
 type Plan struct {
 	Order
-	Slot   pool.SlotConfig // with CPUs and memory filled in
-	Limits pool.Limits
-	Asked  pool.Asked
+	Backend pool.Backend
+	Slot    pool.SlotConfig // with CPUs and memory filled in
+	Limits  pool.Limits
+	Asked   pool.Asked
 	// End is set instead of Asked's timing if `until` or the budget allows no more holders.
 	End pool.Code
 
@@ -36,15 +38,18 @@ type Plan struct {
 
 // Prepare checks an order against its runtime and the site. It changes nothing.
 func (c *Chain) Prepare(ctx context.Context, order Order) (Plan, error) {
-	rt, err := c.Home.VerifyRuntime(order.Runtime)
-	if err != nil {
+	var rt home.Runtime
+	var err error
+	if order.Unfrozen != nil {
+		rt.Policy = *order.Unfrozen
+	} else if rt, err = c.Home.VerifyRuntime(order.Runtime); err != nil {
 		return Plan{}, err
 	}
 	slot, known := rt.Policy.Slots[c.Slot]
 	if !known {
 		return Plan{}, refusal(c.note(pool.SlotNotInRuntime, pool.Args{Runtime: rt.ID}))
 	}
-	plan := Plan{Order: order, Slot: slot, runtime: rt}
+	plan := Plan{Order: order, Backend: rt.Policy.Backend, Slot: slot, runtime: rt}
 	plan.Asked = pool.Asked{Destination: DestinationOf(rt.Policy, c.Slot), Nodes: slot.Nodes, GPUs: slot.GPUs()}
 	if plan.Limits, err = c.Cluster.Limits(ctx, plan.Asked.Destination); err != nil {
 		return Plan{}, err

@@ -3,6 +3,7 @@ package chain
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
@@ -57,12 +58,18 @@ func (c *Chain) Extend(ctx context.Context) error {
 	return c.Submit(ctx, plan)
 }
 
-// Forerunners are the outside jobs that a replacement of the last intent must also wait for.
+// Forerunners are the jobs from outside the chain that a new generation must wait for.
 func (c *Chain) Forerunners() []pool.JobID {
+	var ids []pool.JobID
 	if g := c.LastIntent(); g != nil && !g.Is(pool.Admitted) {
-		return g.Intent.After
+		ids = slices.Clone(g.Intent.After)
 	}
-	return nil
+	for _, job := range slices.Backward(c.LiveAdopted()) {
+		if !slices.Contains(ids, job.ID) {
+			ids = append(ids, job.ID)
+		}
+	}
+	return ids
 }
 
 // Braking is what recent failures do to the next submission.

@@ -84,7 +84,7 @@ func (c *Chain) judgeLast() error {
 		return nil
 	case g.Job.State.Ended():
 		return c.void(g, c.about(g, pool.VoidEnded))
-	case g.Job.ID == "" && g.Number == c.overdue:
+	case c.Overdue(g):
 		return c.void(g, c.about(g, pool.VoidAbsent))
 	case g.Job.ID == "":
 		if _, missed, err := c.Absent(g); missed || err != nil {

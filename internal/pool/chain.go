@@ -100,8 +100,9 @@ type Chain struct {
 	Adopted []Adopted `json:"adopted,omitempty"`
 	Pause   *Pause    `json:"pause,omitempty"`
 	Upgrade *Upgrade  `json:"upgrade,omitempty"`
-	// IdleSince is when the slot was last found wanted by no request.
-	IdleSince time.Time `json:"idle_since,omitzero"`
+	// IdleSince is when the slot was found wanted by no request, and IdleOrders its OrdersSeq then.
+	IdleSince  time.Time `json:"idle_since,omitzero"`
+	IdleOrders int64     `json:"idle_orders,omitzero"`
 }
 
 // Adopted is a holder that was started some other way. The pool never changes it.
@@ -118,11 +119,21 @@ type Pause struct {
 	At  time.Time `json:"at"`
 }
 
+// Note tells of the pause.
+func (p *Pause) Note(slot SlotName) Note {
+	note := Note{ChainPaused, Args{Slot: slot, Value: p.By}}
+	if p.Why != "" {
+		note.Detail = " (" + p.Why + ")"
+	}
+	return note
+}
+
 // Upgrade is a plan to replace the NEXT of one exact job, once that job is CURRENT.
 type Upgrade struct {
 	Job        JobID     `json:"job"`
 	Generation int       `json:"generation"`
 	Token      Token     `json:"token"`
+	From       RuntimeID `json:"from"` // the chain's runtime when the plan was made
 	Runtime    RuntimeID `json:"runtime"`
 	By         string    `json:"by"`
 	At         time.Time `json:"at"`

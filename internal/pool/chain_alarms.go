@@ -17,12 +17,8 @@ func (r *chainReading) raise(code Code, args Args) {
 
 func (r *chainReading) raiseAlarms() {
 	c := r.chain
-	if p := c.Pause; p != nil {
-		args := Args{Value: p.By}
-		if p.Why != "" {
-			args.Detail = " (" + p.Why + ")"
-		}
-		r.raise(ChainPaused, args)
+	if c.Pause != nil {
+		r.Alarms = append(r.Alarms, c.Pause.Note(r.name))
 	}
 	r.alarmForGap()
 	r.alarmForSuccession()

@@ -35,9 +35,10 @@ type Watch struct {
 	ObservedAt time.Time `json:"observed_at,omitzero"`
 	TriedAt    time.Time `json:"tried_at,omitzero"`
 	// Failure is set while the latest listing failed.
-	Failure     Note          `json:"failure,omitzero"`
-	Maintenance []Reservation `json:"maintenance,omitempty"`
-	LastPass    Pass          `json:"last_pass,omitzero"`
+	Failure       Note          `json:"failure,omitzero"`
+	Maintenance   []Reservation `json:"maintenance,omitempty"`
+	MaintenanceAt time.Time     `json:"maintenance_at,omitzero"` // when reservations were last asked for
+	LastPass      Pass          `json:"last_pass,omitzero"`
 	// DecidedAt is roughly when the ledger last looked at expiry. After an
 	// outage, a lease that ran out since OutageFrom may be renewed until Reprieve.
 	DecidedAt  time.Time `json:"decided_at,omitzero"`

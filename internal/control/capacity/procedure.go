@@ -1,0 +1,219 @@
+package capacity
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/chain"
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// draft is a procedure being worked out. Drafting only looks; the steps act.
+type draft struct {
+	Service
+	pool.Procedure
+	actor  pool.Actor
+	slot   pool.SlotName // what the next notes are about
+	chains []*chain.Chain
+	steps  []func(context.Context) error
+}
+
+// carryOut drafts a procedure and, with consent and no failed check, applies it.
+func (s Service) carryOut(
+	ctx context.Context, actor pool.Actor, consent pool.Consent, name string, plan func(*draft) error,
+) (pool.Procedure, error) {
+	if err := actor.MayOperate(); err != nil {
+		return pool.Procedure{}, err
+	}
+	d := &draft{Service: s, actor: actor}
+	if err := plan(d); err != nil {
+		return pool.Procedure{}, err
+	}
+	if slices.ContainsFunc(d.Checks, func(c pool.Check) bool { return !c.OK }) {
+		d.Plan = nil
+		return d.Procedure, nil
+	}
+	d.Basis = basisOf(d.Plan)
+	if !consent.Apply {
+		return d.Procedure, nil
+	}
+	if consent.Basis != "" && consent.Basis != d.Basis {
+		return d.Procedure, pool.Refused(pool.PreviewStale, pool.Args{Slot: d.slot})
+	}
+	err := d.apply(ctx, name)
+	d.Applied = err == nil
+	return d.Procedure, err
+}
+
+func (d *draft) apply(ctx context.Context, name string) error {
+	if len(d.steps) == 0 {
+		return nil
+	}
+	// A caller that hangs up must not turn an sbatch into an unknown outcome.
+	ctx = context.WithoutCancel(ctx)
+	err := d.Core.Change(ctx, d.actor, func(c *control.Change) error {
+		c.Event(d.note(pool.ProcedureBegun, pool.Args{Value: name}))
+		return nil
+	})
+	for _, step := range d.steps {
+		if err == nil {
+			err = step(ctx)
+		}
+	}
+	for _, ch := range d.chains {
+		d.Done = append(d.Done, ch.Done...)
+	}
+	if len(d.chains) > 0 {
+		_ = d.Poll(ctx) // status shows its failure, and what was done stays done
+	}
+	return err
+}
+
+// basisOf fingerprints a plan. Duration and At are left out, since they move by themselves.
+func basisOf(plan []pool.Note) string {
+	sum := sha256.New()
+	for _, note := range plan {
+		note.Duration, note.At = 0, time.Time{}
+		facts, _ := json.Marshal(note) // plain fields cannot fail
+		sum.Write(facts)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// about turns the draft to a slot.
+func (d *draft) about(slot pool.SlotName) error {
+	d.slot = slot
+	return d.checkSlot(slot)
+}
+
+// look turns the draft to a slot, and reads its journal and jobs afresh.
+func (d *draft) look(ctx context.Context, slot pool.SlotName) (*chain.Chain, error) {
+	if err := d.about(slot); err != nil {
+		return nil, err
+	}
+	ch := d.open(slot)
+	d.chains = append(d.chains, ch)
+	if err := ch.Look(ctx); err != nil {
+		return nil, err
+	}
+	ch.Strangers = ch.Rivals(jobNames(d.Core.Config(), slot)...)
+	return ch, ch.Doubted()
+}
+
+func (d *draft) note(code pool.Code, args pool.Args) pool.Note {
+	args.Slot = cmp.Or(args.Slot, d.slot)
+	return pool.Note{Code: code, Args: args}
+}
+
+func (d *draft) pass(code pool.Code, args pool.Args) {
+	d.Checks = append(d.Checks, pool.Check{OK: true, Note: d.note(code, args)})
+}
+
+// fail records a failed check. Its result is the nil error that ends a drafting.
+func (d *draft) fail(code pool.Code, args pool.Args) error {
+	d.Checks = append(d.Checks, pool.Check{Note: d.note(code, args)})
+	return nil
+}
+
+// failOn makes a refusal a failed check, and passes any other error on.
+func (d *draft) failOn(err error) error {
+	if e := pool.AsError(err); isRefusal(e) {
+		return d.fail(e.Code, e.Args)
+	}
+	return err
+}
+
+func isRefusal(e *pool.Error) bool { return e.Kind != pool.KindUnavailable }
+
+func (d *draft) will(code pool.Code, args pool.Args) { d.Plan = append(d.Plan, d.note(code, args)) }
+
+func (d *draft) do(step func(context.Context) error) { d.steps = append(d.steps, step) }
+
+// edit changes the ledger's own part of the slot's chain, and tells of it.
+func (d *draft) edit(code pool.Code, args pool.Args, change func(*control.Change, *pool.Chain)) {
+	done, slot := d.note(code, args), d.slot
+	d.do(func(ctx context.Context) error {
+		err := d.Core.Change(ctx, d.actor, func(c *control.Change) error {
+			if change != nil {
+				ch := &c.EditSlot(slot).Chain
+				*ch = ch.Clone()
+				change(c, ch)
+			}
+			c.Event(done)
+			return nil
+		})
+		if err == nil {
+			d.Done = append(d.Done, done)
+		}
+		return err
+	})
+}
+
+// prepare checks an order as the submit procedure does, and says what it would submit.
+// Without an error and with no plan, a check has failed.
+func (d *draft) prepare(ctx context.Context, ch *chain.Chain, order chain.Order) (*chain.Plan, error) {
+	plan, err := ch.Prepare(ctx, order)
+	if err != nil {
+		return nil, d.failOn(err)
+	}
+	if backend := d.Core.Config().Backend; plan.Backend != backend {
+		return nil, d.fail(pool.RuntimeOtherBackend, pool.Args{Runtime: order.Runtime, Value: string(plan.Backend), Want: string(backend)})
+	}
+	if rivals := ch.Rivals(plan.Slot.JobName); len(rivals) > 0 {
+		return nil, d.fail(pool.UnknownJob, pool.Args{Job: rivals[0].ID, Value: rivals[0].Name})
+	}
+	if order.Runtime != "" {
+		d.pass(pool.RuntimeSound, pool.Args{Runtime: order.Runtime})
+	}
+	d.pass(pool.JobNameFree, pool.Args{Value: plan.Slot.JobName})
+	d.pass(pool.WithinLimits, pool.Args{Count: plan.Slot.GPUs(), Bound: plan.Asked.TimeLimit})
+	if plan.Slot.Renewal == pool.RenewStandby {
+		d.pass(pool.CeilingEnforced, pool.Args{Limit: plan.Limits.GPUCeiling})
+	}
+	return &plan, nil
+}
+
+func (d *draft) willSubmit(plan *chain.Plan, number int) {
+	asked := plan.Asked
+	where := cmp.Or(asked.Account, "-") + "/" + cmp.Or(asked.Partition, "-") + "/" + cmp.Or(asked.QOS, "-")
+	d.will(pool.WillSubmit, pool.Args{
+		Line: number, Runtime: plan.Runtime, Value: plan.Slot.JobName, Want: where,
+		Count: plan.Slot.Nodes, Limit: plan.Slot.GPUsPerNode, Duration: asked.TimeLimit,
+	})
+	if asked.AfterAny != "" {
+		d.will(pool.WillFollow, pool.Args{Job: asked.AfterAny})
+	}
+	if asked.BeginIn > 0 {
+		d.will(pool.WillBeginIn, pool.Args{Duration: asked.BeginIn})
+	}
+}
+
+func nextNumber(ch *chain.Chain) int {
+	if last := ch.Last(); last != nil {
+		return last.Number + 1
+	}
+	return 1
+}
+
+// pendingHolder checks that job, or else the slot's NEXT, is a pending holder of this chain.
+func (d *draft) pendingHolder(ch *chain.Chain, job pool.JobID) *pool.Generation {
+	g := ch.Successor()
+	switch {
+	case g == nil || g.Job.ID == "":
+		_ = d.fail(pool.NoPendingHolder, pool.Args{})
+	case job != "" && g.Job.ID != job:
+		_ = d.fail(pool.NotTheNext, pool.Args{Job: job, OtherJob: g.Job.ID})
+	case g.Job.State != pool.JobPending:
+		_ = d.fail(pool.NextNotPending, pool.Args{Job: g.Job.ID, Value: string(g.Job.State)})
+	default:
+		d.pass(pool.IsTheNext, pool.Args{Job: g.Job.ID})
+		return g
+	}
+	return nil
+}

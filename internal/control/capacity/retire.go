@@ -1,0 +1,75 @@
+package capacity
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/chain"
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Retire ends a slot's chain after CURRENT. With now, its leases are drained
+// and released, and CURRENT exits. Only Bootstrap undoes it.
+func (s Service) Retire(ctx context.Context, actor pool.Actor, slot pool.SlotName, now bool, consent pool.Consent) (pool.Procedure, error) {
+	return s.carryOut(ctx, actor, consent, "retire", func(d *draft) error {
+		ch, err := d.look(ctx, slot)
+		if err != nil {
+			return err
+		}
+		if ch.Last() == nil {
+			return d.fail(pool.NeverBootstrapped, pool.Args{})
+		}
+		d.planLeases(now)
+		stop, current := ch.Stopped(), ch.Live()
+		retired := stop != nil && stop.Why == pool.StopRetired
+		if retired {
+			d.pass(pool.StopRetired, pool.Args{})
+		}
+		for i := range ch.Generations {
+			if g := &ch.Generations[i]; g.Lingers() || g.Undecided() && g.Job.ID != "" && !g.Job.State.Ended() {
+				d.will(pool.WillWithdraw, pool.Args{Job: g.Job.ID})
+			}
+		}
+		if retired && (!now || stop.Now || current == nil) {
+			if chain.Untidy(&ch.Chain, slot) {
+				d.do(ch.Tidy)
+			}
+			return nil
+		}
+		d.will(pool.WillStop, pool.Args{Count: nextNumber(ch)})
+		// A holder that has been told to go is not called back.
+		now = now || stop != nil && stop.Now
+		if current != nil && now {
+			d.will(pool.WillDrainNow, pool.Args{Job: current.Job.ID})
+		} else if current != nil {
+			d.will(pool.WillRunOut, pool.Args{Job: current.Job.ID, At: current.Job.EndTime})
+		}
+		d.do(func(ctx context.Context) error { return ch.Stop(ctx, pool.StopRetired, now) })
+		return nil
+	})
+}
+
+func (d *draft) planLeases(release bool) {
+	requests, slot := d.Core.State().Requests, d.slot
+	onSlot := func(r *pool.Request) bool {
+		return r != nil && r.State.Leased() && r.Placement.Slot == slot && r.Halt == nil
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(requests), pool.Key.Compare) {
+		if !onSlot(requests[key]) {
+			continue
+		}
+		args := pool.Args{Request: key}
+		if !release {
+			d.pass(pool.LeaseWillWait, args)
+			continue
+		}
+		d.will(pool.WillReleaseLease, args)
+		d.edit(pool.LeaseRetired, args, func(c *control.Change, _ *pool.Chain) {
+			if r := c.State.Requests[key]; onSlot(r) {
+				c.Halt(key, pool.Halt{Then: pool.Released, Drain: r.Spec.Drain, Why: d.note(pool.StopRetired, pool.Args{Request: key})})
+			}
+		})
+	}
+}
