@@ -20,18 +20,24 @@ type operation struct {
 	in, out reflect.Type
 }
 
-// endpoint makes the route of one JSON operation:
-//
-//	endpoint(h, api.Renew, func(ctx context.Context, actor pool.Actor, in api.Renewal) (api.Request, error) { ... })
+// endpoint makes the route of one JSON operation. With no server, it first
+// catches up with what happened since the last command.
 func endpoint[In, Out any](h *Handlers, e api.Endpoint[In, Out], do func(context.Context, pool.Actor, In) (Out, error)) Route {
+	return bareEndpoint(e, func(ctx context.Context, actor pool.Actor, in In) (out Out, err error) {
+		preview, ok := any(in).(api.Previewer)
+		if err := h.catchUp(ctx, e.Method == http.MethodGet || ok && preview.Previews()); err != nil {
+			return out, err
+		}
+		return do(ctx, actor, in)
+	})
+}
+
+// bareEndpoint is for an operation that needs no catching up, or does its own.
+func bareEndpoint[In, Out any](e api.Endpoint[In, Out], do func(context.Context, pool.Actor, In) (Out, error)) Route {
 	serve := func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		var out Out
 		err := decode(r, &in)
-		if err == nil {
-			preview, ok := any(in).(api.Previewer)
-			err = h.catchUp(r.Context(), e.Method == http.MethodGet || ok && preview.Previews())
-		}
 		if err == nil {
 			out, err = do(r.Context(), actor(r), in)
 		}

@@ -12,6 +12,8 @@ func statusOf(err error) int {
 	switch e := pool.AsError(err); e.Code {
 	case pool.BodyTooLarge:
 		return http.StatusRequestEntityTooLarge
+	case pool.TooManySignIns:
+		return http.StatusTooManyRequests
 	default:
 		return api.StatusOf(e.Kind)
 	}
@@ -23,5 +25,8 @@ func (h *Handlers) Refuse(w http.ResponseWriter, _ *http.Request, err error) {
 }
 
 func failJSON(w http.ResponseWriter, err error) {
+	if statusOf(err) == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="poolweb"`)
+	}
 	writeJSON(w, statusOf(err), api.Failure{Error: NoteOf(pool.AsError(err).Note)})
 }

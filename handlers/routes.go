@@ -21,6 +21,10 @@ type Route struct {
 func (h *Handlers) Routes() []Route {
 	return slices.Concat(
 		h.metaRoutes(),
+		h.statusRoutes(),
+		h.leaseRoutes(),
+		h.accessRoutes(),
+		h.agentRoutes(),
 	)
 }
 

@@ -11,6 +11,7 @@ const (
 	Read    Access = "read"     // the pool's account, its viewers, and any credential
 	Own     Access = "owner"    // an owner or an operator; the operation checks whose request it is
 	Operate Access = "operator" // an operator
+	Agent   Access = "agent"    // one holder's agent, by its secret, on the agents' listener only
 )
 
 // Endpoint describes one operation, which takes the struct In and answers Out.

@@ -9,21 +9,13 @@ import (
 // The endpoints of the pool as a whole.
 var (
 	GetSnapshot = Endpoint[None, Snapshot]{http.MethodGet, "/api/snapshot", Read, "The pool at a glance"}
-	Refresh     = Endpoint[Staleness, Snapshot]{http.MethodPost, "/api/v1/refresh", Own, "Ask Slurm, change nothing, and give the snapshot"}
+	Refresh     = Endpoint[None, Snapshot]{http.MethodPost, "/api/v1/refresh", Own, "Ask Slurm, change nothing, and give the snapshot"}
 	Collect     = Endpoint[None, Pass]{http.MethodPost, "/api/v1/collect", Operate, "One collector pass: poll, read Reports, schedule, recover"}
 	ListEvents  = Endpoint[EventQuery, Events]{http.MethodGet, "/api/v1/events", Read, "The audit trail"}
 )
 
 // Schema is the version of Snapshot. Fields are added without raising it.
 const Schema = 1
-
-// Staleness says when Refresh asks Slurm.
-type Staleness struct {
-	IfStale bool `json:"if_stale,omitzero" doc:"Ask only if what is known is older than poll."`
-}
-
-// Previews is true: refreshing only looks.
-func (Staleness) Previews() bool { return true }
 
 // Snapshot is the pool at one moment.
 type Snapshot struct {

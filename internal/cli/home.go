@@ -1,23 +1,19 @@
 package cli
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
-
 	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
 )
 
 // home is --home, else POOL_HOME, else ~/.poolweb. It need not exist.
-func (a *app) home() (home.Home, error) {
-	dir := cmp.Or(a.homeFlag, os.Getenv("POOL_HOME"))
-	if dir == "" {
-		user, err := os.UserHomeDir()
-		if err != nil {
-			return home.Home{}, usagef("there is no home folder; give --home or set POOL_HOME")
-		}
-		dir = filepath.Join(user, ".poolweb")
+func (a *app) home() (home.Home, error) { return home.Resolve(a.homeFlag) }
+
+// config is the home with its pool.toml.
+func (a *app) config() (home.Home, *pool.Config, error) {
+	h, err := a.home()
+	if err != nil {
+		return h, nil, err
 	}
-	dir, err := filepath.Abs(dir)
-	return home.At(dir), err
+	cfg, err := h.LoadConfig()
+	return h, cfg, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,9 +26,8 @@ type app struct {
 
 // Main runs one command line, program name first, and returns its exit code.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C is not waited out
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	return a.execute(ctx, args)
 }
@@ -57,15 +55,17 @@ func (a *app) root(name string) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the pool's home `folder` (default $POOL_HOME, else ~/.poolweb)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 
-	group(root, "Ask for GPUs:")
+	group(root, "Ask for GPUs:", a.requestCommand(), a.runCommand(), a.renewCommand(), a.releaseCommand())
+	group(root, "Ask for GPUs:", a.stopCommand(), a.cancelCommand(), a.restartCommand(), a.describeCommand())
 
-	group(root, "Look:")
+	group(root, "Look:", a.statusCommand(), a.listCommand(), a.infoCommand(), a.logsCommand(), a.waitCommand(), a.eventsCommand())
 
-	group(root, "Run the pool:", a.adminCommand())
+	group(root, "Run the pool:", a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
 
 	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
 
 	root.AddCommand(a.agentCommand())
+	a.addCompletions(root)
 	markRuns(root)
 	return root
 }
@@ -73,6 +73,7 @@ func (a *app) root(name string) *cobra.Command {
 func (a *app) adminCommand() *cobra.Command {
 	admin := parent("admin", "Operator procedures; each shows its plan, and acts only with --apply",
 		"  pool admin bootstrap --slot h100-32a\n  pool admin bootstrap --slot h100-32a --apply")
+	admin.AddCommand(a.tokenCommand())
 	return admin
 }
 

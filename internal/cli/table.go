@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -10,7 +11,8 @@ import (
 type table struct {
 	p       *printer
 	rows    [][]painted
-	elastic []int
+	elastic [][]int           // columns that may be cut; the first set first
+	notes   map[int][]painted // by row
 }
 
 // table starts a table. Add rows, then call print.
@@ -19,13 +21,20 @@ func (p *printer) table(headers ...string) *table {
 	for i, header := range headers {
 		row[i] = painted{dim, header}
 	}
-	return &table{p: p, rows: [][]painted{row}}
+	return &table{p: p, rows: [][]painted{row}, notes: map[int][]painted{}}
 }
 
 // shorten names the columns that are cut, widest first, when the table would not fit.
+// Those of a second call are cut only if that is not enough.
 func (t *table) shorten(columns ...int) *table {
-	t.elastic = columns
+	t.elastic = append(t.elastic, columns)
 	return t
+}
+
+// below adds words under the last row.
+func (t *table) below(s style, words string) {
+	last := len(t.rows) - 1
+	t.notes[last] = append(t.notes[last], painted{s, clean(words)})
 }
 
 // row adds one value, painted or not, for each column.
@@ -46,7 +55,7 @@ const columnGap = 2
 func (t *table) print() {
 	widths := t.widths()
 	var out strings.Builder
-	for _, row := range t.rows {
+	for n, row := range t.rows {
 		pad := 0
 		for i, cell := range row {
 			cut := runewidth.Truncate(cell.text, widths[i], "…")
@@ -57,6 +66,12 @@ func (t *table) print() {
 			pad += widths[i] - runewidth.StringWidth(cut) + columnGap
 		}
 		out.WriteByte('\n')
+		for _, note := range t.notes[n] {
+			const indent = "  "
+			for _, words := range wrap(note.text, max(t.p.width-len(indent), 20)) {
+				out.WriteString(indent + t.p.styled(note.style, words) + "\n")
+			}
+		}
 	}
 	t.p.write(out.String())
 }
@@ -72,18 +87,15 @@ func (t *table) widths() []int {
 	for _, width := range widths {
 		excess += width
 	}
-	const narrowest = 6
-	for ; excess > 0 && len(t.elastic) > 0; excess-- {
-		widest := t.elastic[0]
-		for _, column := range t.elastic {
-			if widths[column] > widths[widest] {
-				widest = column
+	const narrowest = 7
+	for _, columns := range t.elastic {
+		for ; excess > 0; excess-- {
+			widest := slices.MaxFunc(columns, func(a, b int) int { return widths[a] - widths[b] })
+			if widths[widest] <= narrowest {
+				break
 			}
+			widths[widest]--
 		}
-		if widths[widest] <= narrowest {
-			break
-		}
-		widths[widest]--
 	}
 	return widths
 }

@@ -11,4 +11,33 @@ const (
 	BodyTooLarge      Code = "body_too_large"
 	UnknownField      Code = "unknown_field"
 	ChecksFailed      Code = "checks_failed"
+	EitherField       Code = "either_field"
+	CannotRead        Code = "cannot_read"
+	WaitTimedOut      Code = "wait_timed_out"
+)
+
+// Serving.
+const (
+	PortTaken     Code = "port_taken"
+	CannotListen  Code = "cannot_listen"
+	ServerRuns    Code = "server_runs"
+	NotServed     Code = "not_served"
+	RestartServer Code = "restart_server"
+)
+
+// Who may do what.
+const (
+	NotAReader      Code = "not_a_reader"
+	NeedsCredential Code = "needs_credential"
+	BadCredential   Code = "bad_credential"
+	TooManySignIns  Code = "too_many_sign_ins"
+	UnknownPeer     Code = "unknown_peer"
+	CrossSite       Code = "cross_site"
+	ForeignHost     Code = "foreign_host"
+	UnknownToken    Code = "unknown_token"
+	TokenCreated    Code = "token_created"
+	TokenKnown      Code = "token_known"
+	RevokeToken     Code = "revoke_token"
+	TokenRevoked    Code = "token_revoked"
+	SignedIn        Code = "signed_in"
 )

@@ -1,0 +1,119 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"strconv"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/control/leases"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func (h *Handlers) leaseRoutes() []Route {
+	return []Route{
+		endpoint(h, api.Submit, h.submit),
+		endpoint(h, api.ListRequests, h.listRequests),
+		endpoint(h, api.GetRequest, func(ctx context.Context, _ pool.Actor, in api.Target) (api.Request, error) {
+			return h.detail(h.leases.Get(ctx, in.ID))
+		}),
+		endpoint(h, api.Await, h.awaitRequest),
+		endpoint(h, api.ReadLog, func(ctx context.Context, _ pool.Actor, in api.LogQuery) (api.LogChunk, error) {
+			chunk, err := h.leases.Log(ctx, in.ID, leases.LogQuery{Attempt: in.Attempt, Lane: in.Lane, Offset: in.Offset, Limit: in.Limit})
+			return api.LogChunk{Attempt: chunk.Attempt, Lane: chunk.Lane, Offset: chunk.Offset, Size: chunk.Size, Data: append([]byte{}, chunk.Data...)}, err
+		}),
+		endpoint(h, api.Renew, func(ctx context.Context, actor pool.Actor, in api.Renewal) (api.Request, error) {
+			return h.detail(h.leases.Renew(ctx, actor, in.ID, minutes(in.Minutes)))
+		}),
+		endpoint(h, api.Release, func(ctx context.Context, actor pool.Actor, in api.Target) (api.Request, error) {
+			return h.detail(h.leases.Release(ctx, actor, in.ID))
+		}),
+		endpoint(h, api.Stop, func(ctx context.Context, actor pool.Actor, in api.Stopping) (api.Request, error) {
+			return h.detail(h.leases.Stop(ctx, actor, in.Slot, in.ID))
+		}),
+		endpoint(h, api.Cancel, func(ctx context.Context, actor pool.Actor, in api.Target) (api.Request, error) {
+			return h.detail(h.leases.Cancel(ctx, actor, in.ID))
+		}),
+		endpoint(h, api.Describe, func(ctx context.Context, actor pool.Actor, in api.Summary) (api.Request, error) {
+			return h.detail(h.leases.Describe(ctx, actor, in.ID, in.Project, in.Description))
+		}),
+		endpoint(h, api.Restart, func(ctx context.Context, actor pool.Actor, in api.Restarting) (api.Request, error) {
+			return h.detail(h.leases.Restart(ctx, actor, in.ID, in.Command, in.Failed))
+		}),
+	}
+}
+
+// detail takes the two results of a lease operation.
+func (h *Handlers) detail(d pool.RequestDetail, err error) (api.Request, error) {
+	if err != nil {
+		return api.Request{}, err
+	}
+	return detailOf(d, h.core.Clock(), h.Simulated()), nil
+}
+
+func (h *Handlers) submit(ctx context.Context, actor pool.Actor, in api.Submission) (api.Submitted, error) {
+	submission, err := submissionOf(in)
+	if err != nil {
+		return api.Submitted{}, err
+	}
+	made, created, err := h.leases.Request(ctx, actor, submission)
+	request, err := h.detail(made, err)
+	return api.Submitted{Created: created, Request: request}, err
+}
+
+func (h *Handlers) listRequests(ctx context.Context, _ pool.Actor, in api.RequestQuery) (api.RequestPage, error) {
+	filter := pool.RequestFilter{
+		States: in.States, Array: in.Array, Owner: in.Owner, Slot: in.Slot, Subpool: in.Subpool, Project: in.Project,
+		Search: in.Search, Sort: in.Sort, Reverse: in.Reverse,
+		Offset: max(in.Offset, 0), Limit: min(cmp.Or(max(in.Limit, 0), pool.MaxListed), pool.MaxListed),
+	}
+	if in.All && len(in.States) == 0 {
+		filter.States = pool.RequestStates
+	}
+	if err := filter.Check(); err != nil {
+		return api.RequestPage{}, err
+	}
+	page, err := h.leases.List(ctx, filter)
+	now, simulated := h.core.Clock(), h.Simulated()
+	return api.RequestPage{Total: page.Total, Requests: listOf(page.Rows, func(row pool.RequestRow) api.Request {
+		out := requestOf(row.RequestStatus, now, simulated)
+		if row.Elements != nil {
+			out.Elements = *row.Elements
+		}
+		return out
+	})}, err
+}
+
+func (h *Handlers) awaitRequest(ctx context.Context, _ pool.Actor, in api.Awaited) (api.Progress, error) {
+	// With no server, whoever waits must also move the pool on, or it would wait for ever.
+	if err := h.catchUp(ctx, false); err != nil {
+		return api.Progress{}, err
+	}
+	var mark string
+	h.await(ctx, in.Wait, func() bool {
+		mark = markOf(h.core.State(), in.ID)
+		return mark != in.Seen
+	})
+	request, err := h.detail(h.leases.Get(ctx, in.ID))
+	return api.Progress{Mark: mark, Request: request}, err
+}
+
+// markOf fingerprints what a waiter cares about. It reads only memory, since
+// it is taken after every change to the pool.
+func markOf(st *pool.State, key pool.Key) string {
+	sum := fnv.New64a()
+	if r := st.Requests[key]; r != nil {
+		fmt.Fprint(sum, r.State, r.Attempt, r.Reason.Note)
+	} else if !key.Element {
+		live := pool.ArrayCounts{}
+		for _, r := range st.Requests {
+			if r.Key.ID == key.ID {
+				live[r.State]++
+			}
+		}
+		fmt.Fprint(sum, live)
+	}
+	return strconv.FormatUint(sum.Sum64(), 36)
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/notify"
+)
+
+func (a *app) collectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "collect",
+		Short: "One bounded pass: poll Slurm, read Reports, schedule, recover",
+		Long: `One bounded pass: poll Slurm, read Reports, schedule, recover, and write a receipt of
+the pass. Run it from a timer where no server may stay up. It exits 1 if any part failed.`,
+		Example: "  poolweb collect",
+		Args:    takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			pass, err := api.Collect.Call(cmd.Context(), a.client(), api.None{})
+			if err != nil {
+				return err
+			}
+			if err := a.notify(cmd.Context()); err != nil {
+				pass.Errors = append(pass.Errors, noteOfError(err))
+			}
+			err = a.show(pass, func(p *printer) {
+				p.line("Collected in %.2fs: %s, %s.", pass.TookS, counted(len(pass.Actions), "action"), counted(len(pass.Errors), "error"))
+				for _, action := range pass.Actions {
+					p.line("  - %s", action.Message)
+				}
+			})
+			for _, failure := range pass.Errors {
+				a.messages().problem(red, "error", failure)
+			}
+			if err == nil && len(pass.Errors) > 0 {
+				return exitFailed
+			}
+			return err
+		},
+	}
+}
+
+// notify does what a server would: it tells of new events, with the ledger
+// already given back, so that a slow command delays no other.
+func (a *app) notify(ctx context.Context) error {
+	if os.Getenv(envURL) != "" {
+		return nil
+	}
+	h, cfg, err := a.config()
+	if err != nil || len(cfg.Notify.Command) == 0 && cfg.Notify.Webhook == "" {
+		return err
+	}
+	conn, core, err := a.takeTurn(ctx, h)
+	if err != nil {
+		return err
+	}
+	if conn != nil {
+		return conn.Close()
+	}
+	events, err := notify.Due(ctx, core)
+	if err = errors.Join(err, core.Ledger.Close()); err != nil || len(events) == 0 {
+		return err
+	}
+	return notify.Send(ctx, cfg.Notify, events)
+}

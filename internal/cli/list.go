@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var query api.RequestQuery
+	cmd := &cobra.Command{
+		Use:     "list [ARRAY]",
+		Aliases: []string{"ls"},
+		Short:   "List live requests, or the elements of one array",
+		Example: "  pool list\n  pool list --all --owner ana\n  pool list sweep --state failed",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				query.Array, query.All = pool.RequestID(args[0]), true
+			}
+			page, err := api.ListRequests.Call(cmd.Context(), a.client(), query)
+			if err != nil {
+				return err
+			}
+			return a.show(page, func(p *printer) { p.page(page, query) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&query.All, "all", "a", false, "ended requests too")
+	namesFlag(cmd, &query.States, "state", "only in this `state`; may be repeated")
+	nameFlag(cmd, &query.Owner, "owner", "only this `owner`'s")
+	nameFlag(cmd, &query.Slot, "slot", "only on this `slot`")
+	nameFlag(cmd, &query.Subpool, "subpool", "only in this `subpool`")
+	flags.StringVar(&query.Project, "project", "", "only this project's")
+	flags.StringVar(&query.Search, "search", "", "only with this `text` in the id, owner, project or description")
+	nameFlag(cmd, &query.Sort, "sort", "by `queue|created|id|owner|project|state|expiry`")
+	flags.BoolVar(&query.Reverse, "reverse", false, "in the opposite order")
+	flags.IntVar(&query.Limit, "limit", 0, "at most so many rows (default and most: 500)")
+	flags.IntVar(&query.Offset, "offset", 0, "skip so many rows")
+	return cmd
+}
+
+func (p *printer) page(page api.RequestPage, query api.RequestQuery) {
+	switch {
+	case len(page.Requests) > 0:
+		p.requests(page.Requests)
+	case query.All || len(query.States) > 0 || page.Total > 0:
+		p.line("No request matches.")
+	default:
+		p.line("No live request. `pool run` makes one; `pool list --all` shows the ended ones.")
+	}
+	if shown := query.Offset + len(page.Requests); shown < page.Total {
+		p.line("%d more: `pool list --offset %d`.", page.Total-shown, shown)
+	}
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// standing is one line on where a request stands.
+func standing(r api.Request) string {
+	line := fmt.Sprintf("%s is %s", r.ID, r.State)
+	if r.Elements != nil {
+		return line + ": " + elementCounts(r.Elements)
+	}
+	if r.State.Leased() && r.Slot != nil {
+		line += " on " + string(*r.Slot)
+	}
+	if r.Attempt > 1 {
+		line += ", attempt " + strconv.Itoa(r.Attempt)
+	}
+	if r.Reason != nil {
+		return line + ": " + r.Reason.Message
+	}
+	if !r.ExpiresAt.IsZero() {
+		line += "; expires " + localTime(r.ExpiresAt)
+	}
+	return line
+}
+
+func elementCounts(counts pool.ArrayCounts) string {
+	var parts []string
+	for _, state := range pool.RequestStates {
+		if n := counts[state]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func paintState(state pool.RequestState) painted {
+	switch state {
+	case pool.Running, pool.Done:
+		return paint(green, state)
+	case pool.Failure, pool.Expired:
+		return paint(red, state)
+	case pool.Draining, pool.Waiting, pool.Held:
+		return paint(yellow, state)
+	default:
+		return paint(plain, state)
+	}
+}
+
+// requests prints a list. Below a row stands why it waits, or an array's counts.
+func (p *printer) requests(rows []api.Request) {
+	t := p.table("ID", "STATE", "OWNER", "SLOT", "GPUS", "LEFT", "PROJECT", "DESCRIPTION").shorten(2, 6, 7).shorten(0, 3)
+	for _, r := range rows {
+		left := unknown
+		if r.State.Leased() && r.Elements == nil {
+			left = seconds(max(r.LeaseS-r.UsedS, 0))
+		}
+		t.row(r.ID, paintState(r.State), r.Owner, orUnknown(r.Slot), orUnknown(r.GPUs), left, r.Project, r.Description)
+		switch {
+		case r.Elements != nil:
+			t.below(dim, elementCounts(r.Elements))
+		case r.Reason != nil && r.Position != nil:
+			t.below(dim, fmt.Sprintf("#%d: %s", *r.Position, r.Reason.Message))
+		case r.Reason != nil && r.State != pool.Done:
+			t.below(dim, r.Reason.Message)
+		}
+		for _, warning := range r.Warnings {
+			t.below(yellow, warning.Message)
+		}
+	}
+	t.print()
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/web"
+)
+
+const defaultRunMinutes = 60
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run --slot S [flags] -- CMD ARGS",
+		Short: "Queue work, follow its output, and exit with its code",
+		Long: `Like request, but it makes up the id, the owner and the run root (pool-runs/ID), asks
+for 60 minutes unless told otherwise, follows the output and exits with the work's code.
+
+Ctrl-C releases the lease. A hang-up leaves the work running; pool logs -f finds it again.`,
+		Example: "  pool run --slot h100-32a --gpus 1 -- nvidia-smi\n  pool run --slot h100-32a --nodes 2 --lease 8h --hold 30m -- ./train.sh",
+		Args:    takes("--"),
+	}
+	flags := a.addRequestFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		in, err := flags.submission(cmd, args)
+		if err != nil {
+			return err
+		}
+		if len(in.Command) == 0 && in.LaneRole == "" && in.Type != pool.Development {
+			return usagef("there is nothing to run; give a command after --")
+		}
+		in.ID = cmp.Or(in.ID, pool.RequestID(time.Now().Format("run-0102-1504-")+strings.ToLower(rand.Text()[:5])))
+		in.RunRoot = cmp.Or(in.RunRoot, filepath.Join(in.Dir, "pool-runs", string(in.ID)))
+		if !cmd.Flags().Changed("lease") && !cmd.Flags().Changed("lease-minutes") {
+			in.LeaseMinutes = defaultRunMinutes
+		}
+		return a.run(cmd.Context(), in)
+	}
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, in api.Submission) error {
+	// Submitting is not cut short, so that Ctrl-C always knows what to release.
+	made, err := a.submitAsSelf(context.WithoutCancel(ctx), in)
+	if err != nil {
+		return err
+	}
+	a.labelSimulated()
+	f := follower{app: a, key: made.ID, tell: !a.json, done: func(r api.Request) bool { return r.State.Ended() || isParked(r) }}
+	if made.Elements == nil {
+		f.logs = &logReader{app: a, key: made.ID, everyLane: true, attempt: 1, out: a.stdout}
+		if a.json {
+			f.logs.out = a.stderr
+		}
+	}
+	err = f.follow(ctx)
+	if errors.Is(err, context.Canceled) && context.Cause(ctx) == (signalled{os.Interrupt}) { //nolint:errorlint // a cause is never wrapped
+		if err = a.giveUp(context.WithoutCancel(ctx), &f); err == nil {
+			a.messages().line("%s", standing(f.latest))
+			return exitInterrupted
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return cmp.Or(a.printJSON(f.latest), outcome(f.latest))
+	case isParked(f.latest):
+		a.messages().line("%s\nUse `pool shell %s`, `pool restart %[2]s` or `pool release %[2]s`.", standing(f.latest), f.key)
+	default:
+		a.messages().line("%s", paint(dim, standing(f.latest)))
+	}
+	return outcome(f.latest)
+}
+
+// submitAsSelf makes up a missing owner: the token's if it has one, else this account.
+func (a *app) submitAsSelf(ctx context.Context, in api.Submission) (api.Submitted, error) {
+	if in.Owner == "" && os.Getenv(envURL) != "" {
+		made, err := api.Submit.Call(ctx, a.client(), in)
+		if !pool.HasCode(err, pool.FieldMissing) || pool.AsError(err).Field != "owner" {
+			return made, err
+		}
+	}
+	if in.Owner == "" {
+		name, _, _ := strings.Cut(web.Account().Name, "@")
+		if in.Owner = pool.Owner(name); pool.CheckName("owner", name) != nil {
+			in.Owner = "user"
+		}
+	}
+	return api.Submit.Call(ctx, a.client(), in)
+}
+
+// giveUp withdraws or releases what run asked for, and follows it to its end.
+func (a *app) giveUp(ctx context.Context, f *follower) error {
+	a.messages().line("\nGiving up %s. Ctrl-C again leaves it to drain by itself.", f.key)
+	target := api.Target{ID: f.key}
+	// In this order, a request that is granted in between is still caught.
+	for _, endpoint := range []api.Endpoint[api.Target, api.Request]{api.Cancel, api.Release} {
+		if _, err := endpoint.Call(ctx, a.client(), target); err != nil && pool.AsError(err).Kind != pool.KindRefused {
+			return err
+		}
+	}
+	f.done = func(r api.Request) bool { return r.State.Ended() }
+	return f.follow(ctx)
+}

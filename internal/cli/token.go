@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	revoke := a.procedure(&cobra.Command{
+		Use:     "revoke TOKEN-ID",
+		Short:   "Revoke a token, and sign out the browsers that used it",
+		Example: "  pool admin token revoke 3fa9c210 --apply",
+		Args:    takes("TOKEN-ID"),
+	}, func(ctx context.Context, args []string, consent api.Consent) (api.Procedure, error) {
+		return api.RevokeToken.Call(ctx, a.client(), api.Revocation{ID: pool.CredentialID(args[0]), Consent: consent})
+	})
+	return parent("token", "Credentials for scripts, colleagues and Prometheus",
+		"  pool admin token create --role viewer", a.createTokenCommand(), a.listTokensCommand(), revoke)
+}
+
+func (a *app) createTokenCommand() *cobra.Command {
+	var grant api.Grant
+	cmd := &cobra.Command{
+		Use:   "create --role viewer|owner|operator [--owner O]",
+		Short: "Create a token and print it; it is shown only now",
+		Long: `Create a token and print it. Only its hash is kept. A viewer reads, an owner also
+makes and changes its own requests, and an operator does everything.
+
+Work runs as the pool's Unix account, so give an owner's token only to whom you would give that account.`,
+		Example: "  POOL_TOKEN=$(pool admin token create --role owner --owner sweeps)",
+		Args:    takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			token, err := api.CreateToken.Call(cmd.Context(), a.client(), grant)
+			if err != nil {
+				return err
+			}
+			return a.showAlone(token, token.Secret)
+		},
+	}
+	nameFlag(cmd, &grant.Role, "role", "`viewer|owner|operator`")
+	nameFlag(cmd, &grant.Owner, "owner", "the `owner` whose requests an owner's token may change")
+	cmd.Flags().StringVar(&grant.Description, "description", "", "who or what it is for")
+	require(cmd, "role")
+	return cmd
+}
+
+func (a *app) listTokensCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List tokens, without their secrets",
+		Example: "  pool admin token list",
+		Args:    takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := api.ListTokens.Call(cmd.Context(), a.client(), api.None{})
+			if err != nil {
+				return err
+			}
+			return a.show(list, func(p *printer) {
+				if len(list.Tokens) == 0 {
+					p.line("No token yet. `pool admin token create` makes one.")
+					return
+				}
+				t := p.table("ID", "ROLE", "OWNER", "CREATED", "REVOKED", "DESCRIPTION").shorten(5)
+				for _, token := range list.Tokens {
+					t.row(token.ID, token.Role, orUnknown(token.Owner), localTime(token.CreatedAt), localTime(token.RevokedAt), token.Description)
+				}
+				t.print()
+			})
+		},
+	}
+}

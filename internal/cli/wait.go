@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	var until pool.RequestState
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "wait ID",
+		Short: "Wait for a request to end, and exit with the work's code",
+		Long: `Wait for a request or a whole array to end. The exit code is the work's, and 0 only
+for done. With --until it is 0 as soon as the request gets there.`,
+		Example: "  pool wait exp-1 && echo finished\n  pool wait exp-1 --until running --timeout 10m",
+		Args:    takes("ID"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			key, err := pool.ParseKey(args[0])
+			if err != nil {
+				return err
+			}
+			if until == "ended" {
+				until = ""
+			}
+			if until != "" && !slices.Contains(pool.RequestStates, until) {
+				return usagef("--until takes a state, such as running or held, not %q", until)
+			}
+			return a.wait(cmd.Context(), key, until, timeout)
+		},
+	}
+	nameFlag(cmd, &until, "until", "wait only for this `state`, such as running or held")
+	durationFlag(cmd, &timeout, "timeout", "give up after this long, and exit 1")
+	return cmd
+}
+
+func (a *app) wait(ctx context.Context, key pool.Key, until pool.RequestState, timeout time.Duration) error {
+	limited := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	f := follower{app: a, key: key, tell: !a.json, done: func(r api.Request) bool { return r.State.Ended() || reached(r, until) }}
+	err := f.follow(limited)
+	if errors.Is(err, context.DeadlineExceeded) {
+		// The time may have run out before the first answer, or just as it ended.
+		f.latest, err = api.GetRequest.Call(ctx, a.client(), api.Target{ID: key})
+		if err == nil && !f.done(f.latest) {
+			return pool.Refused(pool.WaitTimedOut, pool.Args{Request: key, State: f.latest.State, Duration: timeout})
+		}
+	}
+	if err = a.showStanding(f.latest, err); err != nil || reached(f.latest, until) {
+		return err
+	}
+	if until != "" && until != pool.Running && f.latest.State == pool.Done {
+		return exitFailed
+	}
+	return outcome(f.latest)
+}
+
+// reached also counts work that was running between two looks, and a lease that has none to run.
+func reached(r api.Request, until pool.RequestState) bool {
+	return r.State == until || until == pool.Running && (r.State == pool.Draining || isParked(r))
+}
+
+// isParked reports whether a lease is held with nothing more to run unless someone asks.
+func isParked(r api.Request) bool {
+	return r.State == pool.Held && r.Elements == nil && (r.Reason == nil || r.Reason.Code != pool.AwaitingRetry)
+}
