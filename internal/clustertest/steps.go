@@ -34,7 +34,7 @@ func (b Bench) Start(job pool.JobID, name string, nodes []string, script string)
 func (s *Step) Lines(n int) []string {
 	s.b.Helper()
 	var lines []string
-	for timeout := time.After(3 * time.Minute); len(lines) != n; {
+	for timeout := time.After(slurmtest.Patience()); len(lines) != n; {
 		select {
 		case e := <-s.events:
 			switch {

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/poolweb/poolweb/internal/need"
 	"github.com/poolweb/poolweb/internal/proc"
@@ -255,25 +254,4 @@ func output(cmd *exec.Cmd) (string, error) {
 		err = fmt.Errorf("%s: %w\n%s%s", cmd, err, out, exit.Stderr)
 	}
 	return strings.TrimSpace(string(out)), err
-}
-
-// patience is generous, since the machine may be running many clusters at once.
-const patience = 3 * time.Minute
-
-func retry(try func() error) error {
-	deadline := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		if err := try(); err == nil || time.Now().After(deadline) {
-			return err
-		}
-		time.Sleep(pause)
-	}
-}
-
-// Await asks until check returns nil, and ends the test with its last answer if it never does.
-func Await(t testing.TB, check func() error) {
-	t.Helper()
-	if err := retry(check); err != nil {
-		t.Fatalf("still, after %v: %v", patience, err)
-	}
 }
