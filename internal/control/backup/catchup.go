@@ -72,6 +72,9 @@ func readOrders(c *control.Change, h home.Home) (map[pool.Key]*wire.Order, error
 		for i := range onFile.Leases {
 			orders[onFile.Leases[i].Request] = &onFile.Leases[i]
 		}
+		if err := c.MirrorChain(name); err != nil {
+			return nil, err
+		}
 	}
 	return orders, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolweb/poolweb/internal/control"
 	"github.com/poolweb/poolweb/internal/control/backup"
+	"github.com/poolweb/poolweb/internal/control/capacity"
 	"github.com/poolweb/poolweb/internal/control/reports"
 	"github.com/poolweb/poolweb/internal/pool"
 )
@@ -17,6 +18,7 @@ import (
 // Collector runs the passes. Each is one bounded, single-threaded step.
 type Collector struct {
 	core     *control.Core
+	capacity capacity.Service
 	reports  reports.Service
 
 	// A hung Slurm holds up passes, but never Ticks.
@@ -27,7 +29,7 @@ type Collector struct {
 
 // New makes the collector of a Core.
 func New(core *control.Core) *Collector {
-	return &Collector{core: core, reports: reports.Service{Core: core}}
+	return &Collector{core: core, capacity: capacity.Service{Core: core}, reports: reports.Service{Core: core}}
 }
 
 // Pass polls the cluster, reads Reports, schedules, recovers, and stores a
@@ -45,10 +47,13 @@ func (c *Collector) pass(ctx context.Context, tend bool) (pool.Pass, error) {
 		}
 	}
 	began := c.core.Clock()
+	failed(c.capacity.Poll(ctx))
 	failed(c.readReports(ctx))
 	c.core.Reverify()
 	failed(c.core.Change(ctx, pool.Self, readJournals))
 	if tend {
+		actions, failures := c.capacity.Tend(ctx)
+		pass.Actions, pass.Errors = actions, append(pass.Errors, failures...)
 		failed(c.tidy(ctx))
 		failed(backup.Daily(ctx, c.core))
 	}
@@ -77,6 +82,15 @@ func (c *Collector) Tick(ctx context.Context) error {
 // Look only observes: Reports always, and the cluster if asked to or if what is
 // known is older than poll. A cluster that does not answer shows in the status.
 func (c *Collector) Look(ctx context.Context, refresh bool) error {
+	if refresh || c.pollDue() {
+		c.polling.Lock()
+		defer c.polling.Unlock()
+		if refresh || c.pollDue() { // a pass may have polled while we waited
+			if err := c.capacity.Poll(ctx); err != nil && c.core.State().Watch.Failure.IsZero() {
+				return err
+			}
+		}
+	}
 	return c.readReports(ctx)
 }
 

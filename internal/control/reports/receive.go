@@ -42,6 +42,7 @@ func accept(c *control.Change, seen *pool.Sighting) error {
 	slot.Sightings[seen.Job] = seen
 	// An agent's news of the chain is in the journal too, and must not wait for a poll.
 	if was == nil || was.Phase != seen.Phase || was.Next.ID != seen.Next.ID {
+		c.Trouble("chain "+string(seen.Slot), c.MirrorChain(seen.Slot))
 	}
 	return nil
 }
