@@ -137,6 +137,7 @@ const (
 	JobOtherSize        Code = "job_other_size"
 	NativeChainLive     Code = "native_chain_live"
 	AfterNeeded         Code = "bootstrap_needs_after"
+	NotAdopted          Code = "job_not_adopted"
 )
 
 // The steps of a plan.
@@ -163,6 +164,7 @@ const (
 	WillReadmit      Code = "will_readmit"
 	WillSetExcluded  Code = "will_set_excluded"
 	WillAdopt        Code = "will_adopt"
+	WillServeLegacy  Code = "will_serve_legacy"
 	WillStop         Code = "will_stop"
 	WillDrainNow     Code = "will_drain_now"
 	WillRunOut       Code = "will_run_out"
@@ -182,5 +184,6 @@ const (
 	NodeReadmitted  Code = "node_readmitted"
 	ExcludedSet     Code = "job_exclusion_set"
 	JobAdopted      Code = "job_adopted"
+	ServingLegacy   Code = "serving_legacy"
 	LeaseRetired    Code = "lease_retired"
 )

@@ -74,3 +74,29 @@ func (d *draft) unadoptable(ch *chain.Chain, id pool.JobID, job pool.Job, listed
 		return pool.Note{}
 	}
 }
+
+// ServeLegacy checks and records that an agent is to run outside an adopted
+// job, and take leases on it. The caller runs that agent.
+func (s Service) ServeLegacy(ctx context.Context, actor pool.Actor, slot pool.SlotName, job pool.JobID, consent pool.Consent) (pool.Procedure, error) {
+	return s.carryOut(ctx, actor, consent, "serve-legacy", func(d *draft) error {
+		if err := required("job", job); err != nil {
+			return err
+		}
+		ch, err := d.look(ctx, slot)
+		if err != nil {
+			return err
+		}
+		args := pool.Args{Job: job}
+		if !slices.ContainsFunc(ch.LiveAdopted(), func(j pool.Job) bool { return j.ID == job }) {
+			return d.fail(pool.NotAdopted, args)
+		}
+		d.pass(pool.AdoptedAlready, args)
+		if current, _ := ch.Current(); current.ID != job || current.State != pool.JobRunning {
+			return d.fail(pool.NotTheCurrent, args)
+		}
+		d.pass(pool.IsTheCurrent, args)
+		d.will(pool.WillServeLegacy, args)
+		d.edit(pool.ServingLegacy, args, nil)
+		return nil
+	})
+}
