@@ -170,6 +170,9 @@ func (c *Cluster) Update(ctx context.Context, id pool.JobID, token pool.Token, c
 	if change.TimeLimit != 0 {
 		settings = append(settings, "TimeLimit="+formatLimit(change.TimeLimit))
 	}
+	if change.BeginNow {
+		settings = append(settings, "StartTime=now")
+	}
 	if change.Exclude != nil {
 		hosts, err := joinHosts(*change.Exclude)
 		if err != nil {

@@ -73,6 +73,7 @@ func (a *app) root(name string) *cobra.Command {
 func (a *app) adminCommand() *cobra.Command {
 	admin := parent("admin", "Operator procedures; each shows its plan, and acts only with --apply",
 		"  pool admin bootstrap --slot h100-32a\n  pool admin bootstrap --slot h100-32a --apply")
+	admin.AddCommand(a.capacityCommands()...)
 	admin.AddCommand(a.tokenCommand())
 	return admin
 }

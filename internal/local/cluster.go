@@ -118,6 +118,9 @@ func (c *Cluster) Update(_ context.Context, id pool.JobID, token pool.Token, cha
 			return refused("job " + string(id) + " is " + string(r.Job.State) + ", not PENDING")
 		}
 		r.Job.TimeLimit = cmp.Or(change.TimeLimit, r.Job.TimeLimit)
+		if change.BeginNow {
+			r.Spec.BeginIn = 0
+		}
 		if change.Exclude != nil {
 			r.Job.Excluded = *change.Exclude
 		}
