@@ -133,7 +133,10 @@ func (c *Change) schedule() error {
 	// offered in the same change. Each round takes back at least one lease.
 	for again := true; again; {
 		again = false
-		plan := sched.Decide(sched.SnapshotOf(c.Config, c.State, c.Now))
+		plan, err := c.plan()
+		if err != nil {
+			return err
+		}
 		for _, wait := range plan.Reasons {
 			c.EditRequest(wait.Request).Reason = wait.Reason
 		}

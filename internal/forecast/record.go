@@ -78,18 +78,13 @@ func (d decision) matches(plan sched.Plan) bool {
 	return errWas == nil && errIs == nil && bytes.Equal(was, is)
 }
 
-// TraceGrant replays the recorded pass that granted a lease, if it is among these.
-func TraceGrant(records [][]byte, key pool.Key) (pool.Trace, error) {
-	for _, packed := range records {
-		snap, decided, err := readRecord(packed)
-		if err != nil {
-			return pool.Trace{}, err
-		}
-		if slices.ContainsFunc(decided.Grants, func(g sched.Grant) bool { return g.Request == key }) {
-			return Trace(snap, key), nil
-		}
+// TraceGrant replays a recorded pass for one request, if it was granted there.
+func TraceGrant(packed []byte, key pool.Key) (pool.Trace, error) {
+	snap, decided, err := readRecord(packed)
+	if err != nil || !slices.ContainsFunc(decided.Grants, func(g sched.Grant) bool { return g.Request == key }) {
+		return pool.Trace{}, err
 	}
-	return pool.Trace{}, nil
+	return Trace(snap, key), nil
 }
 
 // only selects one request, or under a bare id all of an array.

@@ -44,6 +44,8 @@ type Watch struct {
 	DecidedAt  time.Time `json:"decided_at,omitzero"`
 	OutageFrom time.Time `json:"outage_from,omitzero"`
 	Reprieve   time.Time `json:"reprieve,omitzero"`
+	// Recorded is the mark of the last scheduling pass that was recorded.
+	Recorded uint32 `json:"recorded,omitzero"`
 	// Raised are the alarms as last announced.
 	Raised []Note `json:"raised,omitempty"`
 	// Notified is the last event that was handed to the notifier.

@@ -41,7 +41,7 @@ func (c *Collector) tidy(ctx context.Context) error {
 		if len(ids) <= forgetAtOnce {
 			ch.State.Watch.TidiedAt = ch.Now
 		}
-		return errors.Join(c.forget(ch, ids[:min(len(ids), forgetAtOnce)]), ch.Tx.ForgetEvents(ctx, cutoff))
+		return errors.Join(c.forget(ch, ids[:min(len(ids), forgetAtOnce)]), ch.Tx.ForgetEvents(ctx, cutoff), ch.Tx.ForgetDecisions(ctx, cutoff))
 	})
 }
 
