@@ -20,7 +20,11 @@ func statusOf(err error) int {
 }
 
 // Refuse answers a request that may not reach its handler, or has none.
-func (h *Handlers) Refuse(w http.ResponseWriter, _ *http.Request, err error) {
+func (h *Handlers) Refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if wantsPage(r) {
+		h.refusePage(w, r, err)
+		return
+	}
 	failJSON(w, err)
 }
 

@@ -31,6 +31,7 @@ type Handlers struct {
 	leases    leases.Service
 	access    access.Service
 	signIns   access.Throttle
+	clicks    clicks
 
 	serving     context.Context
 	stopWaiting context.CancelFunc

@@ -26,6 +26,8 @@ func (h *Handlers) Routes() []Route {
 		h.capacityRoutes(),
 		h.accessRoutes(),
 		h.agentRoutes(),
+		h.pageRoutes(),
+		h.formRoutes(),
 	)
 }
 

@@ -57,6 +57,7 @@ func entries() []entry {
 		laneWords,
 		configWords,
 		accessWords,
+		reviewWords,
 	)
 }
 

@@ -1,0 +1,80 @@
+package handlers
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/text"
+	"github.com/poolweb/poolweb/views"
+)
+
+// A reader's language, theme and zone are kept in cookies named by this prefix.
+const preferencePrefix = "poolweb_"
+
+func preference(r *http.Request, name string) string {
+	cookie, err := r.Cookie(preferencePrefix + name)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+// prefer is behind the switches at the foot of every page.
+func prefer(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	if name, value := query.Get("name"), query.Get("value"); (name == "lang" || name == "theme") && len(value) < 16 {
+		const year = 365 * 24 * 60 * 60
+		http.SetCookie(w, &http.Cookie{Name: preferencePrefix + name, Value: value, Path: "/", MaxAge: year, HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	}
+	http.Redirect(w, r, localAddress(query.Get("back")), http.StatusSeeOther)
+}
+
+func theme(r *http.Request) views.Theme {
+	if chosen := views.Theme(preference(r, "theme")); chosen == views.Light || chosen == views.Dark {
+		return chosen
+	}
+	return ""
+}
+
+// language is the reader's choice, else the first that the browser names; browsers list the best first.
+func language(r *http.Request) text.Lang {
+	for tag := range strings.SplitSeq(preference(r, "lang")+","+r.Header.Get("Accept-Language"), ",") {
+		tag, _, _ = strings.Cut(strings.ToLower(strings.TrimSpace(tag)), ";")
+		switch base, _, _ := strings.Cut(tag, "-"); base {
+		case "zh":
+			return text.Chinese
+		case "en":
+			return text.English
+		}
+	}
+	return text.English
+}
+
+// zones spares each refresh the reading of a file.
+var zones sync.Map
+
+// zone reads NAME|MINUTES_EAST, which the page's script sets. The offset serves
+// on a host that lacks the zone's rules.
+func zone(r *http.Request) *time.Location {
+	name, offset, _ := strings.Cut(preference(r, "zone"), "|")
+	if known, ok := zones.Load(name); ok {
+		return known.(*time.Location)
+	}
+	if location, err := time.LoadLocation(name); err == nil && !strings.Contains(name, "//") && !strings.Contains(name, ".") {
+		zones.Store(name, location)
+		return location
+	}
+	minutes, err := strconv.Atoi(offset)
+	if err != nil || minutes < -14*60 || minutes > 14*60 {
+		return time.UTC
+	}
+	sign, size := "+", minutes
+	if minutes < 0 {
+		sign, size = "-", -minutes
+	}
+	return time.FixedZone(fmt.Sprintf("UTC%s%02d:%02d", sign, size/60, size%60), minutes*60)
+}

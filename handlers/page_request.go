@@ -1,0 +1,64 @@
+package handlers
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"github.com/poolweb/poolweb/internal/control/leases"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/views"
+)
+
+const storyLength = 20
+
+func (h *Handlers) requestPage(r *http.Request, p *views.Page) (templ.Component, error) {
+	key, err := pool.ParseKey(r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	p.Path = views.RequestPath(key)
+	story := &views.Story{}
+	if story.RequestDetail, err = h.leases.Get(r.Context(), key); err != nil {
+		return nil, err
+	}
+	if story.Events, err = h.leases.Events(r.Context(), pool.EventFilter{Request: key, Limit: storyLength}); err != nil {
+		return nil, err
+	}
+	switch {
+	case story.Elements != nil:
+		story.Members, err = h.members(r, p, key.ID)
+	case story.Attempt > 0:
+		story.Log, err = h.logWindow(r, p, key)
+	}
+	return p.Request(story), err
+}
+
+func (h *Handlers) members(r *http.Request, p *views.Page, id pool.RequestID) (views.Listing, error) {
+	page, err := paging(p, rowsPerPage)
+	if err != nil {
+		return views.Listing{}, err
+	}
+	rows, err := h.leases.List(r.Context(), pool.RequestFilter{Array: id, Sort: pool.SortID, Offset: page.Offset(), Limit: page.Size})
+	return views.Listing{RequestPage: rows, Paging: page}, err
+}
+
+// logWindow reads the end of a log, or the part that the address names. A log
+// that cannot be read does not take the rest of the page with it.
+func (h *Handlers) logWindow(r *http.Request, p *views.Page, key pool.Key) (views.Log, error) {
+	attempt, badAttempt := whole(p.Query, "attempt")
+	lane, badLane := whole(p.Query, "lane")
+	offset, badOffset := whole(p.Query, "at")
+	if err := cmp.Or(badAttempt, badLane, badOffset); err != nil {
+		return views.Log{}, err
+	}
+	if !p.Query.Has("at") {
+		offset = -views.LogWindow
+	}
+	chunk, err := h.leases.Log(r.Context(), key, leases.LogQuery{Attempt: attempt, Lane: lane, Offset: int64(offset), Limit: views.LogWindow})
+	if err != nil {
+		return views.Log{Attempt: max(attempt, 1), Lane: lane, Problem: pool.AsError(err).Note}, nil
+	}
+	return views.Log{Attempt: chunk.Attempt, Lane: chunk.Lane, Offset: chunk.Offset, Size: chunk.Size, Data: chunk.Data}, nil
+}

@@ -1,0 +1,132 @@
+package views
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/a-h/templ"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Action is what a form does. It is the last part of the address that the form posts to.
+type Action string
+
+// The actions.
+const (
+	Renew        Action = "renew"
+	Release      Action = "release"
+	Cancel       Action = "cancel"
+	Describe     Action = "describe"
+	Restart      Action = "restart"
+	Stop         Action = "stop"
+	ReplaceNext  Action = "replace-next"
+	StageUpgrade Action = "stage-upgrade"
+	Pause        Action = "pause"
+	Resume       Action = "resume"
+	SignOut      Action = "signout"
+)
+
+const doneParameter = "done"
+
+// On is where a request's form posts to.
+func (a Action) On(key pool.Key) string { return RequestPath(key) + "/" + string(a) }
+
+// After is where a browser goes once the action has succeeded; that page says so.
+func (a Action) After(path string) string { return address(path, doneParameter, string(a)) }
+
+func (p *Page) notice() string {
+	switch Action(p.Query.Get(doneParameter)) {
+	case Renew:
+		return p.t("The lease is renewed.")
+	case Release:
+		return p.t("The lease is released. Its work has its notice and grace to finish.")
+	case Cancel:
+		return p.t("The request is cancelled.")
+	case Describe:
+		return p.t("The summary is saved.")
+	case Restart:
+		return p.t("The restart is ordered.")
+	case SignOut:
+		return p.t("You are signed out.")
+	default:
+		return ""
+	}
+}
+
+// Submission is a form as it was posted, and why it was refused, if it was.
+type Submission struct {
+	Target  string
+	Values  url.Values
+	Problem pool.Note
+}
+
+// form is one form on a page.
+type form struct {
+	id, target string
+	allowed    bool
+	fields     []string // a problem with one of these is shown beside it
+	sent       *Submission
+}
+
+func (p *Page) form(id, target string, allowed bool, fields ...string) form {
+	f := form{id: id, target: target, allowed: allowed, fields: fields}
+	if p.Sent.Target == target {
+		f.sent = &p.Sent
+	}
+	return f
+}
+
+func (f form) value(name, preset string) string {
+	if f.sent != nil {
+		return f.sent.Values.Get(name)
+	}
+	return preset
+}
+
+func (f form) checked(name, value string, preset bool) bool {
+	if f.sent != nil {
+		return slices.Contains(f.sent.Values[name], value)
+	}
+	return preset
+}
+
+func (f form) refused() bool { return f.sent != nil && !f.sent.Problem.IsZero() }
+
+func (f form) wrong(name string) bool { return f.refused() && f.sent.Problem.Field == name }
+
+func (f form) wrongAsAWhole() bool { return f.refused() && !slices.ContainsFunc(f.fields, f.wrong) }
+
+func (f form) fieldID(name string) string { return f.id + "-" + name }
+
+// field is one input of a form.
+type field struct {
+	name, label, preset, hint string
+	required                  bool
+	kind                      string   // of input; empty is text
+	options                   []choice // for a select or checkboxes
+}
+
+func (f form) marks(in field) templ.Attributes {
+	marks := templ.Attributes{"id": f.fieldID(in.name), "name": in.name, "required": in.required}
+	if in.hint != "" || f.wrong(in.name) {
+		marks["aria-describedby"] = f.fieldID(in.name) + "-help"
+	}
+	if f.wrong(in.name) {
+		marks["aria-invalid"], marks["autofocus"] = "true", true
+	}
+	return marks
+}
+
+// stamp tells one drawing of a form from the next, so that the server can know a double click.
+func (p *Page) stamp() string {
+	if p.Status == nil {
+		return ""
+	}
+	return strconv.FormatInt(p.now().UnixMicro(), 36)
+}
+
+func (p *Page) mayOperate() bool { return p.Actor.MayOperate() == nil }
+
+func (p *Page) mayChange(r *pool.Request) bool { return p.Actor.MayChange(r.Spec.Owner) == nil }

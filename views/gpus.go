@@ -1,0 +1,137 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// receipt is one GPU, with the slot that holds it.
+type receipt struct {
+	slot pool.SlotName
+	*pool.GPUStatus
+}
+
+// What the GPU list can be narrowed to, besides a role.
+const (
+	onlyIdle   = "idle"
+	onlyFaulty = "faulty"
+)
+
+// receipts are those that the address asks for.
+func (p *Page) receipts() []receipt {
+	slot, only, search := p.Query.Get("slot"), p.Query.Get("role"), strings.ToLower(strings.TrimSpace(p.Query.Get("q")))
+	var found []receipt
+	p.eachGPU(func(s *pool.SlotStatus, g *pool.GPUStatus) {
+		kind := only == "" || only == string(g.Role) ||
+			only == onlyIdle && g.Role == pool.RoleWork && g.Activity == pool.Idle || only == onlyFaulty && !g.Fault.IsZero()
+		if !kind || slot != "" && slot != string(s.Name) {
+			return
+		}
+		if search == "" || slices.ContainsFunc([]string{g.Node, string(g.UUID), string(g.Job), g.Request.String()}, func(s string) bool {
+			return strings.Contains(strings.ToLower(s), search)
+		}) {
+			found = append(found, receipt{s.Name, g})
+		}
+	})
+	return found
+}
+
+func (p *Page) receiptOf(uuid pool.UUID) (found receipt) {
+	p.eachGPU(func(s *pool.SlotStatus, g *pool.GPUStatus) {
+		if g.UUID == uuid && (found.GPUStatus == nil || g.Fresh) {
+			found = receipt{s.Name, g}
+		}
+	})
+	return found
+}
+
+func (p *Page) roleChoices() []choice {
+	return append(words(p, pool.Roles), choice{onlyIdle, p.t("leased but idle")}, choice{onlyFaulty, p.t("faulty")})
+}
+
+func jobStep(job pool.JobID, step pool.StepID) string {
+	if step == "" {
+		return string(job)
+	}
+	return string(job) + "." + string(step)
+}
+
+func xids(codes []int) string {
+	names := make([]string, len(codes))
+	for i, code := range codes {
+		names[i] = strconv.Itoa(code)
+	}
+	return pool.Join(names)
+}
+
+func (p *Page) yesNo(value *bool) string {
+	switch {
+	case value == nil:
+		return missing
+	case *value:
+		return p.t("on")
+	default:
+		return p.t("off")
+	}
+}
+
+// throttling names the driver's clock event bits that slow real work.
+func (p *Page) throttling(bits *uint64) string {
+	if bits == nil {
+		return missing
+	}
+	var causes []string
+	for _, cause := range []struct {
+		mask uint64
+		name string
+	}{{0x4 | 0x80, p.t("by power")}, {0x20 | 0x40, p.t("by heat")}, {0x8, p.t("by the hardware")}} {
+		if *bits&cause.mask != 0 {
+			causes = append(causes, cause.name)
+		}
+	}
+	return cmp.Or(pool.Join(causes), p.t("none"))
+}
+
+func energy(joules *float64) string {
+	if joules == nil {
+		return missing
+	}
+	return decimal(*joules/3.6e6) + " kWh"
+}
+
+// merged joins the series of one GPU that has had several positions.
+func merged(all []pool.Series) *pool.Series {
+	var s pool.Series
+	for i := range all {
+		s.MemoryTotalMB, s.Runs = max(s.MemoryTotalMB, all[i].MemoryTotalMB), append(s.Runs, all[i].Runs...)
+	}
+	s.Runs = slices.DeleteFunc(s.Runs, func(run []pool.Point) bool { return len(run) == 0 })
+	slices.SortFunc(s.Runs, func(a, b []pool.Point) int { return a[0].At.Compare(b[0].At) })
+	return &s
+}
+
+func seriesByNode(all []pool.Series) [][]pool.Series {
+	return runsOf(all, func(a, b *pool.Series) bool { return a.Slot == b.Slot && a.Lane == b.Lane })
+}
+
+// spreads words what a request did at one position, on the GPU that it had longest there.
+func (p *Page) spreads(uses []pool.GPUUse, at pool.Seat) string {
+	var use pool.GPUUse
+	for _, u := range uses {
+		if u.Slot == at.Slot && u.Lane == at.Lane && u.Ordinal == at.Ordinal && u.Receipts > use.Receipts {
+			use = u
+		}
+	}
+	var parts []string
+	if u := use.UtilizationPct; u != nil {
+		parts = append(parts, p.t("mean %s, peak %s", wholePercent(u.Mean/100), wholePercent(u.Peak/100)))
+	}
+	if m := use.MemoryUsedMB; m != nil {
+		parts = append(parts, p.t("mean %s, peak %s", memory(int(m.Mean)), memory(int(m.Peak))))
+	}
+	return strings.Join(parts, "\n")
+}

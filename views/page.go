@@ -1,0 +1,156 @@
+// Package views renders the dashboard. Each page is a method of Page, and is a
+// function of the values that it is given: it reads no clock and no ledger.
+package views
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/text"
+)
+
+// Theme is the reader's choice of colours; empty follows the system.
+type Theme string
+
+// The themes.
+const (
+	Light Theme = "light"
+	Dark  Theme = "dark"
+)
+
+// Page is who is looking, from where, and the pool at that moment.
+type Page struct {
+	Lang  text.Lang
+	Zone  *time.Location
+	Theme Theme
+	// Path and Query are the address that a refresh asks for.
+	Path  string
+	Query url.Values
+	// Refresh leaves out what the browser already has.
+	Refresh bool
+	// Charts is false for a refresh that keeps those it has, and so needs no history.
+	Charts bool
+
+	Actor    pool.Actor
+	SignedIn bool
+	// Status is nil for someone who may not read.
+	Status *pool.Status
+	// Poll is how often the cluster should be asked.
+	Poll time.Duration
+	// Sent is the form that this page answers, if any.
+	Sent Submission
+}
+
+func (p *Page) t(phrase text.Phrase, args ...any) string { return phrase.In(p.Lang, args...) }
+
+// n counts something; the phrases take the number as %s.
+func (p *Page) n(count int, one, many text.Phrase) string {
+	if count == 1 {
+		return one.In(p.Lang, "1")
+	}
+	return many.In(p.Lang, number(count))
+}
+
+// word translates a state, role or type.
+func word[T ~string](p *Page, value T) string { return text.Phrase(value).In(p.Lang) }
+
+func (p *Page) say(note pool.Note) text.Wording { return text.Sentence(p.Lang, p.Zone, note) }
+
+func (p *Page) now() time.Time { return p.Status.Now }
+
+// address joins a path and name-value pairs, leaving out empty values.
+func address(path string, pairs ...string) string { return withQuery(path, url.Values{}, pairs) }
+
+func withQuery(path string, query url.Values, pairs []string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		query.Set(pair[0], pair[1])
+	}
+	maps.DeleteFunc(query, func(_ string, v []string) bool { return len(v) == 0 || v[0] == "" })
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+// here is this page's address with some parameters changed, and its notice gone.
+func (p *Page) here(pairs ...string) string {
+	query := url.Values{}
+	maps.Copy(query, p.Query)
+	query.Del(doneParameter)
+	return withQuery(p.Path, query, pairs)
+}
+
+func (p *Page) refreshAddress() string { return p.here(doneParameter, p.Query.Get(doneParameter)) }
+
+func (p *Page) signInAddress() string {
+	if p.Path == "/signin" {
+		return p.here()
+	}
+	return address("/signin", "back", p.here())
+}
+
+// RequestPath is the address of a request's page.
+func RequestPath(key pool.Key) string { return "/requests/" + url.PathEscape(key.String()) }
+
+// leases and queue are the two halves of the live requests.
+func (p *Page) leases() []pool.RequestStatus { return p.Status.Requests[:p.firstQueued()] }
+
+func (p *Page) queue() []pool.RequestStatus { return p.Status.Requests[p.firstQueued():] }
+
+func (p *Page) firstQueued() int {
+	for i := range p.Status.Requests {
+		if p.Status.Requests[i].State == pool.Queued {
+			return i
+		}
+	}
+	return len(p.Status.Requests)
+}
+
+// troubles are the alarms, then the failed observations that no alarm repeats.
+func (p *Page) troubles() []pool.Note {
+	all := slices.Clone(p.Status.Alarms)
+	for _, e := range p.Status.Errors {
+		if !slices.Contains(p.Status.Alarms, e) {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// late reports whether something that should happen each poll has missed three.
+func (p *Page) late(at time.Time) bool { return p.now().Sub(at) > pool.StaleAfter(p.Poll) }
+
+// choice is one tab or option.
+type choice struct {
+	value, label string
+}
+
+func choices[T ~string](values []T) []choice {
+	out := make([]choice, len(values))
+	for i, v := range values {
+		out[i] = choice{string(v), string(v)}
+	}
+	return out
+}
+
+func words[T ~string](p *Page, values []T) []choice {
+	out := make([]choice, len(values))
+	for i, v := range values {
+		out[i] = choice{string(v), word(p, v)}
+	}
+	return out
+}
+
+func (p *Page) slotChoices() []choice {
+	out := make([]choice, len(p.Status.Slots))
+	for i := range p.Status.Slots {
+		name := string(p.Status.Slots[i].Name)
+		out[i] = choice{name, name}
+	}
+	return out
+}
+
+func first[T any](all []T, n int) []T { return all[:min(n, len(all))] }

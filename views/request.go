@@ -1,0 +1,217 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Story is all that a request's page shows.
+type Story struct {
+	pool.RequestDetail
+	Events []pool.Event // the latest, newest first
+	Log    Log
+	// Explanation is set while it is queued, and History and Uses once it has run.
+	Explanation pool.Explanation
+	History     pool.History
+	Uses        []pool.GPUUse
+	// Members are one page of an array's elements.
+	Members Listing
+}
+
+// Log is a stretch of one lane's output.
+type Log struct {
+	Attempt, Lane int
+	Offset, Size  int64
+	Data          []byte
+	Problem       pool.Note
+}
+
+// LogWindow is how much of a log a page shows.
+const LogWindow = 6 << 10
+
+var terminalCodes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`)
+})
+
+// text is the log as a terminal would leave it: without colour codes, and with
+// only the last state of a progress bar.
+func (l *Log) text() string {
+	s := terminalCodes().ReplaceAllString(strings.ToValidUTF8(string(l.Data), "\uFFFD"), "")
+	lines := strings.Split(strings.TrimRight(s, "\n"), "\n")
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r")
+		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (l *Log) end() int64 { return l.Offset + int64(len(l.Data)) }
+
+func offsetText(offset int64) string { return strconv.FormatInt(max(offset, 0), 10) }
+
+// numbers are the tabs from low to high, or those around the chosen one when there are many.
+func numbers(low, high, chosen int) []choice {
+	var out []choice
+	for n := low; n <= high; n++ {
+		if n == low || n == high || high-low < 10 || n >= chosen-3 && n <= chosen+3 {
+			out = append(out, choice{strconv.Itoa(n), strconv.Itoa(n)})
+		}
+	}
+	return out
+}
+
+func (s *Story) lanes() int {
+	n := len(s.Placement.Lanes)
+	for _, a := range s.Attempts {
+		n = max(n, len(a.Launch.Lanes))
+	}
+	return n
+}
+
+// laneUse is what one lane reserved, beside what it uses.
+type laneUse struct {
+	node string
+	pool.Share
+	used *pool.LaneUse
+	load
+	gpuMemoryMB, gpuMemoryTotalMB int
+}
+
+const maxLanes = 16
+
+func (s *Story) laneUses() []laneUse {
+	uses := make([]laneUse, min(len(s.Placement.Lanes), maxLanes))
+	for i := range uses {
+		u := &uses[i]
+		u.Share = s.Placement.Lanes[i]
+		if i < len(s.Use) {
+			u.used = &s.Use[i]
+		}
+		for j := range s.GPUs {
+			g := &s.GPUs[j]
+			if g.Lane != u.Lane {
+				continue
+			}
+			u.node = g.Node
+			u.add(g)
+			if g.Fresh && g.MemoryUsedMB != nil && g.MemoryTotalMB != nil {
+				u.gpuMemoryMB += *g.MemoryUsedMB
+				u.gpuMemoryTotalMB += *g.MemoryTotalMB
+			}
+		}
+	}
+	return uses
+}
+
+func (s *Story) load() load {
+	var l load
+	for i := range s.GPUs {
+		l.add(&s.GPUs[i])
+	}
+	return l
+}
+
+func (s *Story) reasonTone() tone {
+	if s.Reason.Code == pool.DependencyNever {
+		return bad
+	}
+	return requestTone(s.State)
+}
+
+func (s *Story) failedElements() int {
+	if s.Elements == nil {
+		return 0
+	}
+	return (*s.Elements)[pool.Failure]
+}
+
+// has reports whether the request, or any of its elements, is in such a state.
+func (s *Story) has(test func(pool.RequestState) bool) bool {
+	if s.Elements == nil {
+		return test(s.State)
+	}
+	for state, n := range *s.Elements {
+		if n > 0 && test(state) {
+			return true
+		}
+	}
+	return false
+}
+
+func isQueued(state pool.RequestState) bool { return state == pool.Queued }
+
+func isHolding(state pool.RequestState) bool { return state.Leased() && state != pool.Draining }
+
+func resources(asked pool.Resources) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(asked)) {
+		amount := number(asked[name])
+		if name == pool.MemMB || name == pool.SwapMB {
+			amount = memory(asked[name])
+		}
+		parts = append(parts, strings.TrimSuffix(string(name), "_mb")+" "+amount)
+	}
+	return joined(parts...)
+}
+
+func volume(v pool.Volume) string {
+	if v.ReadOnly {
+		return v.Source + ":" + v.Target + ":ro"
+	}
+	return v.Source + ":" + v.Target
+}
+
+func nonzero(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return number(n)
+}
+
+func exitCodes(end pool.Record) string {
+	if len(end.ExitCodes) < 2 || len(end.ExitCodes) > maxLanes {
+		return figure(end.ExitCode, "")
+	}
+	codes := make([]string, len(end.ExitCodes))
+	for i, code := range end.ExitCodes {
+		codes[i] = figure(code, "")
+	}
+	return pool.Join(codes)
+}
+
+func nodeList(lanes []pool.Binding) string {
+	var names []string
+	for _, lane := range first(lanes, 4) {
+		names = append(names, lane.Node)
+	}
+	if len(lanes) > len(names) {
+		names = append(names, "+"+number(len(lanes)-len(names)))
+	}
+	return cmp.Or(pool.Join(names), missing)
+}
+
+func (p *Page) endReason(reason pool.EndReason) string {
+	switch reason {
+	case pool.EndExited:
+		return p.t("exited")
+	case pool.EndOrdered:
+		return p.t("drained on order")
+	case pool.EndRollover:
+		return p.t("drained for rollover")
+	case pool.EndHolderLost:
+		return p.t("lost its holder")
+	case pool.EndOverrun:
+		return p.t("ran out of time")
+	case pool.EndLaunchFailed:
+		return p.t("could not launch")
+	default:
+		return string(reason)
+	}
+}

@@ -1,0 +1,111 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Starts are the forecast's estimates of when queued requests start.
+type Starts map[pool.Key]time.Time
+
+// Listing is one page of the queue or of the leases.
+type Listing struct {
+	pool.RequestPage
+	Paging Paging
+	Starts Starts
+}
+
+// size is what a request holds or, before that, what it asks for.
+func (p *Page) size(r *pool.Request) string {
+	if n := r.Placement.GPUs(); n > 0 && r.State != pool.Queued {
+		return p.gpus(n)
+	}
+	return p.askedSize(r.Spec)
+}
+
+func (p *Page) askedSize(spec *pool.Spec) string {
+	switch s := spec.Size; {
+	case s.GPUs > 0:
+		return p.gpus(s.GPUs)
+	case s.Nodes > 0 && s.GPUsPerNode > 0:
+		return p.t("%d × %s", s.Nodes, p.gpus(s.GPUsPerNode))
+	case s.Nodes > 0:
+		return p.n(s.Nodes, "%s node", "%s nodes")
+	case s.GPUsPerNode > 0:
+		return p.t("%s on every node", p.gpus(s.GPUsPerNode))
+	default:
+		return p.t("whole slot")
+	}
+}
+
+func where(r *pool.Request) string { return cmp.Or(string(r.Placement.Slot), pool.Join(r.Spec.Slots)) }
+
+// owners are those of the live requests, as far as a select can hold them.
+func (p *Page) owners() []choice {
+	seen := map[pool.Owner]bool{}
+	for i := range p.Status.Requests {
+		seen[p.Status.Requests[i].Spec.Owner] = true
+	}
+	return choices(first(slices.Sorted(maps.Keys(seen)), 100))
+}
+
+func (p *Page) leaseStates() []choice {
+	states := slices.DeleteFunc(slices.Clone(pool.RequestStates), func(s pool.RequestState) bool { return s == pool.Queued })
+	return append([]choice{{"ended", p.t("Ended, in any way")}, {"all", p.t("Live and ended")}}, words(p, states)...)
+}
+
+func (p *Page) filtered() bool { return p.here("sort", "", "order", "") != p.Path }
+
+func (p *Page) exampleRequest() string {
+	slot := "SLOT"
+	if len(p.Status.Slots) > 0 {
+		slot = string(p.Status.Slots[0].Name)
+	}
+	return "pool run --slot " + slot + " --gpus 1 --lease-minutes 10 -- nvidia-smi"
+}
+
+// sorting is the address that sorts by a column, and how the list is sorted by it now.
+func (p *Page) sorting(by pool.RequestSort) (to, direction string) {
+	switch {
+	case p.Query.Get("sort") != string(by):
+		return p.here("sort", string(by), "order", "", "page", ""), ""
+	case p.Query.Get("order") == "":
+		return p.here("order", "reverse", "page", ""), "ascending"
+	default:
+		return p.here("sort", "", "order", "", "page", ""), "descending"
+	}
+}
+
+func elementCount(counts pool.ArrayCounts) int {
+	n := 0
+	for _, count := range counts {
+		n += count
+	}
+	return n
+}
+
+func (p *Page) elementSummary(counts pool.ArrayCounts) string {
+	var parts []string
+	for _, state := range pool.RequestStates {
+		if n := counts[state]; n > 0 {
+			parts = append(parts, number(n)+" "+word(p, state))
+		}
+	}
+	return joined(parts...)
+}
+
+func elementBar(counts pool.ArrayCounts) []segment {
+	var segments []segment
+	for _, state := range slices.Backward(pool.RequestStates) {
+		if state != pool.Queued {
+			segments = append(segments, segment{"part " + string(requestTone(state)), float64(counts[state])})
+		}
+	}
+	return segments
+}
+
+func summaryOf(r *pool.Request) string { return joined(r.Summary()) }

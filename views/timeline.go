@@ -1,0 +1,222 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Lineage is one slot's chain, with the leases that ran on it lately.
+type Lineage struct {
+	Slot   *pool.SlotStatus
+	Chain  *pool.Chain
+	Leases []*pool.Request
+}
+
+// The rows of a timeline; leases take as many as they need, up to maxLeaseRows.
+const (
+	holderRow = iota
+	nextRow
+	leaseRow
+
+	maxLeaseRows = 6
+	rowHeight    = 26
+	marksHeight  = 20
+)
+
+// stretch is one bar of a timeline.
+type stretch struct {
+	class, label, to string
+	row              int
+	from, until      time.Time
+}
+
+// mark is one instant of a timeline.
+type mark struct {
+	tone        tone
+	sign, label string
+	at          time.Time
+}
+
+type timeline struct {
+	axis
+	stretches []stretch
+	marks     []mark
+	rows      int
+	crowded   int // leases that found no row
+}
+
+func rowTop(row int) int { return marksHeight + row*rowHeight }
+
+// timelineOf shows the last two walltimes, or with whole all that the ledger mirrors.
+func (p *Page) timelineOf(l Lineage, whole bool) *timeline {
+	t := &timeline{rows: leaseRow + 1}
+	p.layHolders(t, l)
+	p.layNext(t, l)
+	p.layMarks(t, l.Chain)
+	t.from, t.until = p.now(), p.now().Add(time.Minute)
+	for _, s := range t.stretches {
+		t.from, t.until = earlier(t.from, s.from), later(t.until, s.until)
+	}
+	for _, m := range t.marks {
+		t.from = earlier(t.from, m.at)
+	}
+	if !whole {
+		t.from = later(t.from, p.now().Add(-2*l.Slot.Config.Walltime))
+	}
+	margin := t.until.Sub(t.from) / 100
+	t.from, t.until = t.from.Add(-margin), t.until.Add(margin)
+	for _, m := range p.Status.Maintenance {
+		t.add(stretch{class: "maintenance", label: m.Name, row: nextRow, from: m.Start, until: m.End})
+	}
+	p.layLeases(t, l.Leases)
+	t.stretches = slices.DeleteFunc(t.stretches, func(s stretch) bool { return s.until.Before(t.from) || s.from.After(t.until) })
+	t.marks = slices.DeleteFunc(t.marks, func(m mark) bool { return m.at.Before(t.from) })
+	return t
+}
+
+func (t *timeline) add(s stretch) {
+	if !s.from.IsZero() && s.until.After(s.from) {
+		t.stretches = append(t.stretches, s)
+	}
+}
+
+func generationLabel(number int, job pool.JobID) string {
+	return joined("#"+strconv.Itoa(number), string(job))
+}
+
+// endOf is when a job ended or will. One that Slurm has forgotten ended by the time that was seen.
+func (p *Page) endOf(job pool.Job, seenEnded time.Time) time.Time {
+	switch {
+	case job.State.Ended():
+		return earlier(cmp.Or(job.EndTime, p.now()), cmp.Or(seenEnded, p.now()))
+	case job.EndTime.IsZero():
+		return p.now()
+	default:
+		return job.EndTime
+	}
+}
+
+// layHolders draws each admitted holder, the standby before its turn, and the gap if it came late.
+func (p *Page) layHolders(t *timeline, l Lineage) {
+	var lastEnd time.Time
+	holder := func(label string, job pool.Job, seenEnded time.Time) {
+		if job.StartTime.IsZero() || job.State == pool.JobPending {
+			return
+		}
+		class, end := "live", p.endOf(job, seenEnded)
+		if l.Chain.Over(job.ID) {
+			class, end = "past", earlier(end, p.now())
+		}
+		t.add(stretch{class: "gap", label: p.t("gap"), from: lastEnd, until: job.StartTime})
+		t.add(stretch{class: "early", label: joined(label, word(p, pool.RoleStandby)), row: nextRow, from: job.StartTime, until: lastEnd})
+		t.add(stretch{class: class, label: label, from: later(job.StartTime, earlier(lastEnd, end)), until: end})
+		lastEnd = end
+	}
+	for _, a := range l.Chain.Adopted {
+		holder(joined(p.t("adopted"), string(a.Job.ID)), a.Job, time.Time{})
+	}
+	for i := range l.Chain.Generations {
+		switch g := &l.Chain.Generations[i]; {
+		case g.Stop != nil && i < len(l.Chain.Generations)-1 && lastEnd.Before(p.now()):
+			lastEnd = time.Time{} // time given back on purpose is no gap
+		case g.Is(pool.Admitted):
+			holder(generationLabel(g.Number, g.Job.ID), g.Job, g.EndSeenAt)
+		}
+	}
+	if l.Slot.State == pool.SlotGap {
+		t.add(stretch{class: "gap", label: p.t("gap"), from: lastEnd, until: p.now()})
+	}
+}
+
+func (p *Page) layNext(t *timeline, l Lineage) {
+	next := l.Slot.Next
+	if next == nil {
+		return
+	}
+	label := generationLabel(next.Generation, next.ID)
+	turn := p.now()
+	if current := l.Slot.Current; current != nil {
+		turn = later(turn, current.EndTime)
+	}
+	if next.State == pool.JobRunning {
+		t.add(stretch{class: "early", label: joined(label, word(p, pool.RoleStandby)), row: nextRow, from: next.StartTime, until: p.endOf(next.Job, time.Time{})})
+		return
+	}
+	length := cmp.Or(max(next.TimeLimit, 0), l.Slot.Config.Walltime)
+	start, guess := later(next.StartTime, p.now()), p.t("estimated start")
+	if next.StartTime.IsZero() {
+		start, guess = turn, p.t("no estimate; drawn at the earliest")
+	}
+	t.add(stretch{class: "estimate", label: joined(label, guess), row: nextRow, from: start, until: start.Add(length)})
+}
+
+func (p *Page) layMarks(t *timeline, c *pool.Chain) {
+	for i := range c.Generations {
+		switch g := &c.Generations[i]; {
+		case g.Stop != nil:
+			t.marks = append(t.marks, mark{quiet, "■", p.say(pool.Note{Code: g.Stop.Why}).Message, g.Stop.At})
+		case g.Is(pool.Void):
+			t.marks = append(t.marks, mark{bad, "✕", joined(generationLabel(g.Number, g.Job.ID), p.say(g.Outcome.Why).Message), g.Outcome.At})
+		}
+	}
+	if u := c.Upgrade; u != nil {
+		at := cmp.Or(u.DoneAt, u.At)
+		if g := c.OfJob(u.Job); u.Waiting() && g != nil {
+			at = later(at, g.Job.StartTime)
+		}
+		t.marks = append(t.marks, mark{info, "▲", p.upgrade(u), at})
+	}
+}
+
+func (p *Page) upgrade(u *pool.Upgrade) string {
+	switch {
+	case u.Waiting():
+		return p.t("Upgrade to %s is staged by %s, for when job %s is CURRENT", u.Runtime, u.By, u.Job)
+	case u.Blocked.IsZero():
+		return p.t("Upgrade to %s was done at %s", u.Runtime, p.minute(u.DoneAt))
+	default:
+		return p.t("Upgrade to %s is blocked", u.Runtime)
+	}
+}
+
+// layLeases puts each lease in the first row that is free for all its time; live ones choose first.
+func (p *Page) layLeases(t *timeline, leases []*pool.Request) {
+	var rows [maxLeaseRows][]stretch
+	for _, r := range leases {
+		s := stretch{class: "lease", label: r.Key.String(), to: RequestPath(r.Key), from: r.GrantedAt, until: r.EndedAt}
+		if r.State.Leased() {
+			s.until = p.now().Add(r.Left(p.now()))
+		}
+		if s.from.IsZero() || s.until.Before(t.from) {
+			continue
+		}
+		row := slices.IndexFunc(rows[:], func(taken []stretch) bool {
+			return !slices.ContainsFunc(taken, func(o stretch) bool { return o.from.Before(s.until) && s.from.Before(o.until) })
+		})
+		if row < 0 {
+			t.crowded++
+			continue
+		}
+		s.row, rows[row] = leaseRow+row, append(rows[row], s)
+		t.rows = max(t.rows, s.row+1)
+		t.add(s)
+	}
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,101 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Account is the usage page: one period, by day and by the chosen dimension.
+type Account struct {
+	Days, Split pool.Usage
+	Paging      Paging
+	CSV, JSON   string // the addresses of the same figures as files
+}
+
+func hoursBar(h pool.Hours) []segment {
+	return []segment{
+		{"work", h.Busy}, {"idle", h.Idle}, {"warm", h.Warm}, {"spare", h.Spare}, {"standby", h.Standby}, {"unknown", h.Unknown},
+	}
+}
+
+func (a *Account) dimension() pool.UsageDimension { return a.Split.By[0] }
+
+// rows are largest first, but days are latest first, and what was not work stays last.
+func (a *Account) rows() []pool.UsageRow {
+	rows := slices.Clone(a.Split.Rows)
+	slices.SortStableFunc(rows, func(x, y pool.UsageRow) int { return cmp.Or(y.Day.Compare(x.Day), cmp.Compare(y.Work(), x.Work())) })
+	return rows
+}
+
+func mostHeld(rows []pool.UsageRow) float64 {
+	most := 0.0
+	for _, r := range rows {
+		most = max(most, r.Held())
+	}
+	return most
+}
+
+func (p *Page) groupName(by pool.UsageDimension, r pool.UsageRow) string {
+	name := cmp.Or(string(r.Slot), r.Project, string(r.Owner), string(r.Subpool))
+	switch {
+	case by == pool.ByDay:
+		return r.Day.Format(time.DateOnly)
+	case name != "":
+		return name
+	case r.Work() > 0:
+		return p.t("(none given)")
+	default:
+		return p.t("(not work)")
+	}
+}
+
+func hours(h float64) string {
+	switch {
+	case h == 0:
+		return "0"
+	case h < 0.995:
+		return strconv.FormatFloat(h, 'f', 2, 64)
+	case h >= 1000:
+		return number(int(h + 0.5))
+	default:
+		return decimal(h)
+	}
+}
+
+func kilowattHours(kwh float64) string {
+	if kwh == 0 {
+		return missing
+	}
+	return hours(kwh)
+}
+
+func (a *Account) dayCount() int { return int(a.Days.To.Sub(a.Days.From)/day) + 1 }
+
+// columns draws the days as one path for each role, in a box a unit wide for each day and 1000 high.
+func (a *Account) columns() map[string]string {
+	paths, top := map[string]string{}, mostHeld(a.Days.Rows)
+	for _, r := range a.Days.Rows {
+		x, sum, floor := strconv.Itoa(int(r.Day.Sub(a.Days.From)/day)), 0.0, 1000
+		for _, s := range hoursBar(r.Hours) {
+			sum += s.size
+			if y := 1000 - int(1000*share(sum, top)); y < floor {
+				paths[s.class] += "M" + x + ".15 " + strconv.Itoa(y) + "h.7V" + strconv.Itoa(floor) + "h-.7z"
+				floor = y
+			}
+		}
+	}
+	return paths
+}
+
+// dayTicks label a few of the columns, ending with the last.
+func (p *Page) dayTicks(a *Account) []tick {
+	var ticks []tick
+	for n := a.dayCount() - 1; n >= 0; n -= (a.dayCount() + 6) / 7 {
+		ticks = append(ticks, tick{(float64(n) + 0.5) / float64(a.dayCount()), p.day(a.Days.From.AddDate(0, 0, n))})
+	}
+	return ticks
+}
