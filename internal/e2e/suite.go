@@ -12,6 +12,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,16 +40,19 @@ func Main(m *testing.M) {
 }
 
 // Root is the folder of the checkout.
-func Root(t testing.TB) string {
-	t.Helper()
-	out, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+var Root = sync.OnceValue(func() string {
+	out, _ := exec.Command("go", "env", "GOMOD").Output() // without Go, the build fails and says so
 	return filepath.Dir(strings.TrimSpace(string(out)))
-}
+})
 
 var build = sync.OnceValue(func() (err error) {
+	// go test reuses a result unless something changed in a folder that the test itself listed.
+	_ = filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return nil
+	})
 	if binDir, err = os.MkdirTemp("", "poolweb-bin"); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package need
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,7 +52,12 @@ func lack(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatal(what)
-	} else {
-		t.Skip(what)
+		return
 	}
+	// `./task test` lists these at its end, since go test does not.
+	if list, err := os.OpenFile(os.Getenv("POOLWEB_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintf(list, "  %s: %s\n", t.Name(), what)
+		list.Close()
+	}
+	t.Skip(what)
 }

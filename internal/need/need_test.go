@@ -2,6 +2,8 @@ package need
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -15,6 +17,11 @@ func (r *recorder) Skip(args ...any)  { r.said = "skip: " + fmt.Sprint(args...) 
 
 func TestMissingProgramSkipsButFailsInCI(t *testing.T) {
 	const what = "not installed: no-such-program; run `./task setup`"
+	skips := filepath.Join(t.TempDir(), "skips")
+	if err := os.WriteFile(skips, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("POOLWEB_SKIPS", skips)
 	for ci, want := range map[string]string{"": "skip: " + what, "true": "fail: " + what} {
 		t.Setenv("CI", ci)
 		r := &recorder{TB: t}
@@ -24,5 +31,8 @@ func TestMissingProgramSkipsButFailsInCI(t *testing.T) {
 		if Program(r, "sh", "no-such-program"); r.said != want {
 			t.Errorf("CI=%s: got %q, want %q", ci, r.said, want)
 		}
+	}
+	if listed, _ := os.ReadFile(skips); string(listed) != "  "+t.Name()+": "+what+"\n" {
+		t.Errorf("the skips are listed as %q", listed)
 	}
 }

@@ -1,0 +1,62 @@
+version: "3"
+
+vars:
+  TEMPL: go tool -modfile=.ci/tools/templ.mod templ
+  LINT: go tool -modfile=.ci/tools/golangci-lint.mod golangci-lint
+
+tasks:
+  default:
+    silent: true
+    cmd: ./task --list
+
+  setup:
+    desc: Install the Debian packages that the tests need; starts no service
+    cmd: .ci/setup {{.CLI_ARGS}}
+
+  test:
+    desc: Run the tests, or some of them, as in `./task test -- ./slurm -run Contract`
+    silent: true
+    env:
+      POOLWEB_SKIPS: "{{.ROOT_DIR}}/.task/skipped"
+    cmds:
+      - if [ "$(id -u)" = 0 ] || [ "$CI" = true ]; then .ci/setup; fi
+      - 'mkdir -p .task && : >"$POOLWEB_SKIPS"'
+      - defer: if [ -s "$POOLWEB_SKIPS" ]; then echo; echo Skipped:; sort -u "$POOLWEB_SKIPS"; fi
+      - POOLWEB_LONG={{.LONG}} go test -count=1 -timeout={{.TIMEOUT | default "20m"}} {{.CLI_ARGS | default "./..."}}
+
+  test:long:
+    desc: Run the tests in their long forms, with soaks, many seeds and every archive
+    cmd:
+      task: test
+      vars: {LONG: 1, TIMEOUT: 3h}
+
+  test:gpu:
+    desc: Check the probe and the keeper on this machine's real GPUs
+    cmd: POOLWEB_REAL_GPU=1 go test -count=1 -v -run '^TestRealGPU$' ./agent/probe
+
+  lint:
+    desc: Lint all code, tests too
+    cmd: "{{.LINT}} run {{.CLI_ARGS}}"
+
+  generate:
+    desc: Generate Go code from the templates
+    cmd: "{{.TEMPL}} generate -path views"
+
+  generate:check:
+    desc: Fail if the generated code is not current
+    cmd: "{{.TEMPL}} generate -path views -check"
+
+  build:
+    desc: Compile everything, with cgo and without
+    cmds:
+      - go build ./...
+      - CGO_ENABLED=0 go build -trimpath -o /dev/null ./cmd/poolweb
+
+  bench:
+    desc: Measure speed beside its peers, or one figure, as in `./task bench -- Request`
+    cmd: go test -p=1 -run='^$' -bench={{.CLI_ARGS | default "."}} -timeout=1h ./... | grep -vE '^(\?|ok|PASS|goos|goarch)'
+    set: [pipefail]
+
+  dist:
+    desc: Build the release archives into dist/, or some, as in `./task dist -- amd64_static`
+    cmd: .ci/dist dist {{.CLI_ARGS}}
