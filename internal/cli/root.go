@@ -60,11 +60,13 @@ func (a *app) root(name string) *cobra.Command {
 
 	group(root, "Look:", a.statusCommand(), a.listCommand(), a.infoCommand(), a.logsCommand(), a.waitCommand(), a.eventsCommand())
 
-	group(root, "Run the pool:", a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
+	group(root, "Run the pool:", a.upCommand(), a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
 
 	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
 
 	root.AddCommand(a.agentCommand())
+	root.AddCommand(a.demoWorkCommand())
+
 	a.addCompletions(root)
 	markRuns(root)
 	return root

@@ -25,6 +25,14 @@ const (
 	RestartServer Code = "restart_server"
 )
 
+// A pool on this machine.
+const (
+	UpNeedsLocal   Code = "up_needs_local"
+	UpNotSimulated Code = "up_not_simulated"
+	UpFindsNoGPU   Code = "up_finds_no_gpu"
+	DemoHomeInUse  Code = "demo_home_in_use"
+)
+
 // Who may do what.
 const (
 	NotAReader      Code = "not_a_reader"

@@ -1,0 +1,84 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Samples queues the demo's experiments, as any client of the API would.
+type Samples struct {
+	Client *api.Client
+	Binary string // one that has WorkCommand
+	Dir    string // where the run roots go
+
+	round int
+}
+
+// Start queues the long experiments, and the first round of short ones.
+func (s *Samples) Start(ctx context.Context) error {
+	long := int(life.Seconds())
+	pretrain := s.sample("pretrain-7b", "pretraining", fastSlot, 24, long, "base-model", "7B run; saves on the drain file and resumes after each rollover")
+	serve := s.sample("chat-endpoint", "serving", slowSlot, 4, long, "chat", "Serves the latest checkpoint for side-by-side review")
+	serve.Type = pool.Inference
+	debug := s.sample("debug-nan", "alignment", slowSlot, 2, 60, "reward-model", "Crashes at step 20 and keeps its GPUs; try `pool shell debug-nan`")
+	debug.Command, debug.Hold, debug.LeaseMinutes = append(debug.Command, "--crash-at", "20"), api.Duration(30*time.Minute), 45
+	if err := s.submit(ctx, pretrain, serve, debug); err != nil {
+		return err
+	}
+	return s.nextRound(ctx)
+}
+
+// Feed queues another round whenever the last has ended, until ctx ends.
+func (s *Samples) Feed(ctx context.Context) error {
+	for mark := ""; ; {
+		last, err := api.Await.Call(ctx, s.Client, api.Awaited{Target: api.Target{ID: pool.Key{ID: s.id("ablation")}}, Seen: mark, Wait: api.Duration(api.MaxWait)})
+		if mark = last.Mark; err == nil && last.State.Ended() {
+			mark, err = "", s.nextRound(ctx)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Samples) id(name string) pool.RequestID {
+	return pool.RequestID(fmt.Sprintf("%s-%d", name, s.round))
+}
+
+func (s *Samples) nextRound(ctx context.Context) error {
+	s.round++
+	tune := s.sample(s.id("finetune"), "alignment", fastSlot, 8, 150, "instruct", "Supervised fine-tuning on one node")
+	ablation := s.sample(s.id("ablation"), "pretraining", fastSlot, 8, 120, "base-model", "去掉预热阶段的消融实验 (ablation without warm-up)")
+	sweep := s.sample(s.id("lr-sweep"), "optimizers", slowSlot, 2, 35, "lr-search", "24 learning rates, 6 at a time; two of them diverge")
+	sweep.Array = "0-23%6"
+	report := s.sample(s.id("sweep-report"), "optimizers", slowSlot, 1, 30, "lr-search", "Evaluates the sweep's best trial")
+	report.After = []string{string(sweep.ID) + ":any"}
+	return s.submit(ctx, tune, sweep, report, ablation)
+}
+
+func (s *Samples) sample(id pool.RequestID, owner pool.Owner, slot pool.SlotName, gpus, steps int, project, description string) api.Submission {
+	return api.Submission{
+		ID: id, Owner: owner, Slot: slot, Project: project, Description: description,
+		Command: []string{s.Binary, WorkCommand, "--steps", strconv.Itoa(steps)},
+		Dir:     s.Dir, RunRoot: filepath.Join(s.Dir, string(id)), Env: map[string]string{"PATH": "/usr/bin:/bin"},
+		GPUs: &gpus, LeaseMinutes: float64(steps/60 + 10), Notice: api.Duration(2 * time.Second), Grace: new(api.Duration(3 * time.Second)),
+	}
+}
+
+func (s *Samples) submit(ctx context.Context, samples ...api.Submission) error {
+	for _, sample := range samples {
+		if _, err := api.Submit.Call(ctx, s.Client, sample); err != nil {
+			return err
+		}
+	}
+	return nil
+}
