@@ -109,9 +109,10 @@ func (a *Agent) Step(now time.Time) (again time.Time, done bool) {
 	}
 
 	a.tendTenure()
+	a.tendProbes()
 	a.tendLeases()
 	a.tendGPUs()
-	a.tendProbes()
+	a.commandProbes()
 	a.exitIfDrained()
 	a.report()
 	return a.wakeAt, a.phase == pool.PhaseExited

@@ -197,7 +197,7 @@ func (a *Agent) useOf(n *node, i int) use {
 		owner = d.orderedFor
 	}
 	if owner != nil {
-		return use{pool.RoleWork, owner.key(), owner.last().Attempt, cmp.Or(owner.stepID(), u.step), a.fault(n, i, owner.key())}
+		return use{pool.RoleWork, owner.key(), owner.attemptNumber(), cmp.Or(owner.stepID(), u.step), a.fault(n, i, owner.key())}
 	}
 	if n.sample.Seq < d.cleanFrom {
 		return u

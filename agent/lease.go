@@ -185,6 +185,14 @@ func (l *lease) used(now time.Time) time.Duration {
 	}
 }
 
+// attemptNumber is that of the latest attempt, be it still being recorded.
+func (l *lease) attemptNumber() int {
+	if l.run != nil {
+		return l.run.launch.Attempt
+	}
+	return l.last().Attempt
+}
+
 // stepID is the step of the running work, once a lane has told it.
 func (l *lease) stepID() pool.StepID {
 	if l.run == nil || l.run.step == nil || l.run.vacated {

@@ -65,9 +65,6 @@ func (a *Agent) tendProbes() {
 			a.startProbe(p)
 		}
 	}
-	if a.commandDue {
-		a.commandProbes()
-	}
 }
 
 // roll sorts a probe's nodes into those that answer it and those given up on.
@@ -177,6 +174,9 @@ func (a *Agent) sampleNow(n *node) int64 {
 }
 
 func (a *Agent) commandProbes() {
+	if !a.commandDue {
+		return
+	}
 	a.commandSeq, a.commandDue = a.commandSeq+1, false
 	command := wire.ProbeCommand{Seq: a.commandSeq, Source: a.Runtime.Policy.Agent.Probe, Interval: a.sample(), GPUsPerNode: a.gpusPerNode()}
 	for _, n := range a.nodes {

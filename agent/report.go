@@ -72,8 +72,12 @@ func (a *Agent) report() {
 			l.shown, a.changed = now, a.changed || !passing
 		}
 	}
-	complete := len(a.nodes) > 0 && !slices.ContainsFunc(a.nodes, func(n *node) bool { return n.reported })
-	if !a.changed && !a.due(a.reportedAt.Add(a.sample())) && !(complete && a.due(a.reportedAt.Add(a.sample()*3/4))) {
+	// Reports fall in step with the samples, so that each arrives once and young.
+	pause := a.sample() * 5 / 4
+	if len(a.nodes) > 0 && !slices.ContainsFunc(a.nodes, func(n *node) bool { return n.reported }) {
+		pause = a.sample() / 2
+	}
+	if !a.changed && !a.due(a.reportedAt.Add(pause)) {
 		return
 	}
 	a.seq++

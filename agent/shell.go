@@ -84,7 +84,7 @@ func (a *Agent) startShells(l *lease) {
 			s.ended, a.changed = true, true
 		case s.recorded:
 			s.step = a.startStep(shellStepName, []string{s.lanes[s.order.Lane].Node}, wire.LaneStart{
-				Request: l.key(), Spec: l.order.Spec, Attempt: l.last().Attempt, Nonce: a.nonce(),
+				Request: l.key(), Spec: l.order.Spec, Attempt: l.attemptNumber(), Nonce: a.nonce(),
 				Placement: s.placement, Lanes: s.lanes, EndsIn: a.endsIn(l), Shell: &s.order,
 			})
 			a.world.Wake() // it may be gone already

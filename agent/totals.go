@@ -70,7 +70,7 @@ func (a *Agent) totalOf(u *use) *total {
 func (a *Agent) reportTotals() []pool.Total {
 	latest := make(map[pool.Key]int, len(a.leases))
 	for _, l := range a.leases {
-		latest[l.key()] = l.last().Attempt
+		latest[l.key()] = l.attemptNumber()
 	}
 	totals := make([]pool.Total, len(a.totals))
 	for i, t := range a.totals {

@@ -1,0 +1,51 @@
+package simtest
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func sortedKeys(states ...*pool.State) []pool.Key {
+	var keys []pool.Key
+	for _, state := range states {
+		keys = slices.AppendSeq(keys, maps.Keys(state.Requests))
+	}
+	slices.SortFunc(keys, pool.Key.Compare)
+	return slices.Compact(keys)
+}
+
+// checkState holds "one lease per GPU" in the ledger.
+func (l *ledger) checkState() {
+	var owners [slotNodes][gpusPerNode]pool.Key
+	for _, key := range sortedKeys(l.state) {
+		r := l.state.Requests[key]
+		if !r.State.Leased() {
+			continue
+		}
+		for _, share := range r.Placement.Lanes {
+			for _, ordinal := range share.GPUs {
+				if other := owners[share.Lane][ordinal]; !other.IsZero() {
+					l.w.failf("the ledger leases one GPU to both %s and %s", other, key)
+				}
+				owners[share.Lane][ordinal] = key
+			}
+		}
+	}
+	l.checkWork()
+}
+
+// checkWork holds that work runs only while the ledger says that it has a lease.
+func (l *ledger) checkWork() {
+	state := l.state
+	if l.owner != nil {
+		state = l.owner.core.State()
+	}
+	for _, running := range l.w.rules.lanes {
+		r := state.Requests[running.start.Request]
+		if running.start.Shell == nil && (r == nil || !r.State.Leased()) {
+			l.w.failf("%s runs, though the ledger has taken its lease back", running.start.Request)
+		}
+	}
+}
