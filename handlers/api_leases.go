@@ -16,9 +16,7 @@ func (h *Handlers) leaseRoutes() []Route {
 	return []Route{
 		endpoint(h, api.Submit, h.submit),
 		endpoint(h, api.ListRequests, h.listRequests),
-		endpoint(h, api.GetRequest, func(ctx context.Context, _ pool.Actor, in api.Target) (api.Request, error) {
-			return h.detail(h.leases.Get(ctx, in.ID))
-		}),
+		endpoint(h, api.GetRequest, h.getRequest),
 		endpoint(h, api.Await, h.awaitRequest),
 		endpoint(h, api.ReadLog, func(ctx context.Context, _ pool.Actor, in api.LogQuery) (api.LogChunk, error) {
 			chunk, err := h.leases.Log(ctx, in.ID, leases.LogQuery{Attempt: in.Attempt, Lane: in.Lane, Offset: in.Offset, Limit: in.Limit})

@@ -23,6 +23,7 @@ func (h *Handlers) Routes() []Route {
 		h.metaRoutes(),
 		h.statusRoutes(),
 		h.leaseRoutes(),
+		h.usageRoutes(),
 		h.capacityRoutes(),
 		h.accessRoutes(),
 		h.agentRoutes(),

@@ -36,6 +36,7 @@ type Request struct {
 	Lanes       []Lane       `json:"lanes,omitempty"`
 	Attempts    []Attempt    `json:"attempts,omitempty"`
 	Receipts    []GPU        `json:"receipts,omitempty" doc:"Of the GPUs that it holds now."`
+	GPUUse      []GPUUse     `json:"gpu_use,omitempty" doc:"The mean and peak of each GPU that it has used."`
 }
 
 // Reason is a note and, where nodes do not fit, why each does not.

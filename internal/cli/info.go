@@ -34,6 +34,7 @@ func (a *app) infoCommand() *cobra.Command {
 				p.asked(r)
 				p.lanes(r)
 				p.attempts(r.Attempts)
+				p.gpuUses(r.GPUUse)
 			})
 		},
 	}

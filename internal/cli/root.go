@@ -58,7 +58,7 @@ func (a *app) root(name string) *cobra.Command {
 	group(root, "Ask for GPUs:", a.requestCommand(), a.runCommand(), a.renewCommand(), a.releaseCommand())
 	group(root, "Ask for GPUs:", a.stopCommand(), a.cancelCommand(), a.restartCommand(), a.describeCommand())
 
-	group(root, "Look:", a.statusCommand(), a.listCommand(), a.infoCommand(), a.logsCommand(), a.waitCommand(), a.eventsCommand())
+	group(root, "Look:", a.statusCommand(), a.listCommand(), a.infoCommand(), a.logsCommand(), a.waitCommand(), a.eventsCommand(), a.usageCommand())
 
 	group(root, "Run the pool:", a.upCommand(), a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
 

@@ -30,3 +30,9 @@ const (
 	KeeperFailed    Code = "keeper_failed"
 	KeeperStuck     Code = "keeper_stuck"
 )
+
+// Why a question about usage or history is refused.
+const (
+	DaysReversed     Code = "days_reversed"
+	HistoryOfNothing Code = "history_of_nothing"
+)

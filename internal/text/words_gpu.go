@@ -62,4 +62,11 @@ var gpuWords = []entry{
 	{pool.KeeperStuck,
 		"the driver did not free the keeper's context on {gpu} within {duration}", "The context ends with this process. Confirm with `poolweb gpus`.",
 		"驱动未在 {duration} 内释放 {gpu} 上保温进程的上下文", "上下文会随本进程结束。请用 `poolweb gpus` 确认。"},
+
+	{pool.HistoryOfNothing,
+		"no GPUs were chosen", "Give a request, a uuid or a slot.",
+		"未选择任何 GPU", "请指定 request、uuid 或 slot。"},
+	{pool.DaysReversed,
+		"the last day, {want}, is before the first, {value}", "Swap them. Days are in UTC.",
+		"结束日期 {want} 早于开始日期 {value}", "请对调两者。日期按 UTC 计。"},
 }

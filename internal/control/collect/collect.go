@@ -49,6 +49,7 @@ func (c *Collector) pass(ctx context.Context, tend bool) (pool.Pass, error) {
 	began := c.core.Clock()
 	failed(c.capacity.Poll(ctx))
 	failed(c.readReports(ctx))
+	failed(c.reports.RollUp(ctx))
 	c.core.Reverify()
 	failed(c.core.Change(ctx, pool.Self, readJournals))
 	if tend {

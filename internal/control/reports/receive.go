@@ -44,7 +44,10 @@ func accept(c *control.Change, seen *pool.Sighting) error {
 	if was == nil || was.Phase != seen.Phase || was.Next.ID != seen.Next.ID {
 		c.Trouble("chain "+string(seen.Slot), c.MirrorChain(seen.Slot))
 	}
-	return nil
+	if err := addUsage(c, was, seen); err != nil {
+		return err
+	}
+	return addHistory(c, was, seen)
 }
 
 // Orders waits for Orders later than after. When ctx ends it gives the current ones.

@@ -1,0 +1,119 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// HolderID names one holder for good, although a cluster uses a job's id again.
+type HolderID struct {
+	Slot       SlotName `json:"slot"`
+	Generation int      `json:"generation"` // 0 for an adopted job
+	Job        JobID    `json:"job"`
+}
+
+// Holding is the account of one holder: how long the cluster says that it held
+// its GPUs, and how much of that time its agent has accounted for.
+type Holding struct {
+	HolderID
+	GPUs      int  `json:"gpus"`
+	Simulated bool `json:"simulated,omitzero"`
+	Admitted  bool `json:"admitted,omitzero"`
+	AfterStop bool `json:"after_stop,omitzero"` // the slot had been given up, so the time before it is no gap
+
+	// Start and End are on the cluster's clock. End stays zero if it was never learnt.
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+	Ended bool      `json:"ended,omitzero"`
+
+	// Counted GPU-seconds are in the usage, up to CountedTo on the ledger's
+	// clock, when the agent's running sums stood at Totals.
+	Counted   float64   `json:"counted_gpu_seconds,omitzero"`
+	CountedTo time.Time `json:"counted_to,omitzero"`
+	Totals    []Total   `json:"totals,omitempty"`
+}
+
+// Name is what tells a running sum from the others: itself, without its figures.
+func (t Total) Name() Total { return Total{Role: t.Role, Request: t.Request, Attempt: t.Attempt} }
+
+// Count takes in an agent's running sums, and gives what each has grown by.
+func (h *Holding) Count(totals []Total) []Total {
+	before := make(map[Total]Total, len(h.Totals))
+	for _, t := range h.Totals {
+		before[t.Name()] = t
+	}
+	var grown []Total
+	for _, t := range totals {
+		// A sum that fell is a restarted agent's; it counts on from where it is now.
+		was := before[t.Name()]
+		if t.GPUSeconds -= was.GPUSeconds; t.GPUSeconds > 0 {
+			t.BusySeconds = min(max(t.BusySeconds-was.BusySeconds, 0), t.GPUSeconds)
+			t.Joules = max(t.Joules-was.Joules, 0)
+			h.Counted, grown = h.Counted+t.GPUSeconds, append(grown, t)
+		}
+	}
+	h.Totals = totals
+	return grown
+}
+
+// HolderFacts is what a chain knows of one job that has run.
+type HolderFacts struct {
+	HolderID
+	job                 Job
+	admitted, afterStop bool
+}
+
+// Holders lists the jobs of every chain's mirror that have held GPUs.
+func (s *State) Holders() []HolderFacts {
+	var all []HolderFacts
+	for _, name := range slices.Sorted(maps.Keys(s.Slots)) {
+		chain, stopped := &s.Slots[name].Chain, false
+		for _, a := range chain.Adopted {
+			all = append(all, HolderFacts{HolderID{name, 0, a.Job.ID}, a.Job, false, false})
+		}
+		for _, g := range chain.Generations {
+			all = append(all, HolderFacts{HolderID{name, g.Number, g.Job.ID}, g.Job, g.Is(Admitted), stopped})
+			stopped = g.Stop != nil || stopped && !g.Is(Admitted)
+		}
+	}
+	// A job cancelled while pending has a start and an end, but no nodes.
+	return slices.DeleteFunc(all, func(f HolderFacts) bool {
+		return f.job.State == JobPending || len(f.job.Nodes) == 0 && f.job.State != JobGone || f.job.StartTime.IsZero()
+	})
+}
+
+// Learn takes in what the chain knows at now, and reports whether any of it was news.
+func (h *Holding) Learn(f HolderFacts, now time.Time) bool {
+	was := *h
+	h.GPUs = max(h.GPUs, f.job.GPUs) // a job that loses a node shrinks
+	h.Admitted, h.AfterStop, h.Ended = h.Admitted || f.admitted, h.AfterStop || f.afterStop, f.job.State.Ended()
+	if f.job.State != JobGone { // whose times are only what was once expected
+		h.Start = f.job.StartTime
+		if h.Ended {
+			h.End = f.job.EndTime
+		}
+	}
+	if h.CountedTo.IsZero() && !h.Ended {
+		h.CountedTo = now
+	}
+	return h.GPUs != was.GPUs || h.Admitted != was.Admitted || h.AfterStop != was.AfterStop || h.Ended != was.Ended ||
+		!h.Start.Equal(was.Start) || !h.End.Equal(was.End) || !h.CountedTo.Equal(was.CountedTo)
+}
+
+// Unaccounted is the held time that no agent has told of, and when it ended.
+// It is worked out afresh each time, so a Report that comes late takes its share back.
+// silent says that the holder is thought to run, with no fresh heartbeat.
+func (h *Holding) Unaccounted(now time.Time, silent bool) (held time.Duration, until time.Time) {
+	switch {
+	case h.GPUs == 0:
+		return 0, now
+	case !h.End.IsZero():
+		counted := time.Duration(h.Counted / float64(h.GPUs) * float64(time.Second))
+		return max(h.End.Sub(h.Start)-counted, 0), h.End
+	case silent:
+		return max(now.Sub(h.CountedTo), 0), now
+	default:
+		return 0, now
+	}
+}

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// sumFigures selects a figuresRow from a group of rows.
+const sumFigures = `sum(util_sum) * 1.0 / sum(util_n) AS util_mean, max(util_peak) AS util_peak,
+	sum(mem_sum) * 1.0 / sum(mem_n) AS mem_mean, max(mem_peak) AS mem_peak,
+	sum(watts_sum) * 1.0 / sum(watts_n) AS watts_mean, max(watts_peak) AS watts_peak`
+
+type figuresRow struct {
+	UtilMean  sql.NullFloat64 `db:"util_mean"`
+	UtilPeak  float64         `db:"util_peak"`
+	MemMean   sql.NullFloat64 `db:"mem_mean"`
+	MemPeak   float64         `db:"mem_peak"`
+	WattsMean sql.NullFloat64 `db:"watts_mean"`
+	WattsPeak float64         `db:"watts_peak"`
+}
+
+func (f figuresRow) figures() pool.Figures {
+	spread := func(mean sql.NullFloat64, peak float64) *pool.Spread {
+		if !mean.Valid {
+			return nil
+		}
+		return &pool.Spread{Mean: mean.Float64, Peak: peak}
+	}
+	return pool.Figures{
+		UtilizationPct: spread(f.UtilMean, f.UtilPeak), MemoryUsedMB: spread(f.MemMean, f.MemPeak), PowerW: spread(f.WattsMean, f.WattsPeak),
+	}
+}
+
+// GPUUse gives what a request, or a whole array, did with each GPU.
+func (r Reader) GPUUse(ctx context.Context, key pool.Key) ([]pool.GPUUse, error) {
+	found, err := rows[struct {
+		pool.Seat
+		figuresRow
+		Receipts int
+	}](ctx, r, `SELECT slot, lane, ordinal, node, uuid, sum(receipts) AS receipts, `+sumFigures+`
+		FROM (SELECT * FROM gpu_uses WHERE `+named+`) u JOIN gpus g ON g.id = u.gpu
+		GROUP BY g.id ORDER BY slot, lane, ordinal, min(u.first_at)`, key.ID, idx(key))
+	uses := make([]pool.GPUUse, len(found))
+	for i, f := range found {
+		uses[i] = pool.GPUUse{Seat: f.Seat, Figures: f.figures(), Receipts: f.Receipts}
+	}
+	return uses, err
+}
+
+// stretches selects, for a query, each GPU with the times between which it may
+// have history. A NULL use stands for any. It takes the first six arguments.
+func stretches(q pool.HistoryQuery) (string, []any) {
+	args := []any{q.Request.ID, idx(q.Request), q.UUID, q.Slot, q.Lane, q.Ordinal}
+	const ofGPUs = `SELECT id AS gpu, NULL AS use, first_at, last_at FROM gpus WHERE `
+	switch {
+	case !q.Request.IsZero():
+		return `SELECT gpu, number AS use, first_at, last_at FROM gpu_uses WHERE ` + named, args
+	case q.UUID != "":
+		return ofGPUs + `uuid = ?3`, args
+	case q.Lane != nil:
+		return ofGPUs + `slot = ?4 AND lane = ?5 AND ordinal = coalesce(?6, ordinal)`, args
+	default:
+		return ofGPUs + `slot = ?4 AND ordinal = coalesce(?6, ordinal)`, args
+	}
+}
+
+// History answers q, whose Span and Points are set. sample is the time between two receipts.
+func (r Reader) History(ctx context.Context, q pool.HistoryQuery, now time.Time, sample time.Duration) (pool.History, error) {
+	selected, args := stretches(q)
+	h := pool.History{From: now.Add(-q.Span), To: now}
+	if !q.Request.IsZero() {
+		life, found, err := row[struct{ First, Last int64 }](ctx, r,
+			`SELECT min(first_at) AS first, max(last_at) AS last FROM (`+selected+`) HAVING count(*) > 0`, args[:2]...)
+		if !found {
+			return pool.History{}, err
+		}
+		h.From, h.To = fromMillis(life.First), fromMillis(life.Last)
+	}
+	wanted := max(h.To.Sub(h.From)/time.Duration(q.Points), sample)
+	from := chooseTier(wanted, now.Sub(h.From), !q.Request.IsZero())
+	h.Step = max((wanted+from.step-1)/from.step, 1) * from.step
+	args = append(args, h.From.UnixMilli(), h.To.UnixMilli(), from.seconds(), int64(h.Step/from.step))
+
+	// With time first in the key, a GPU's rows are found by one seek for each tick.
+	points, err := rows[pointRow](ctx, r, `WITH RECURSIVE ticks (gpu, use, tick, last) AS (
+			SELECT gpu, use, max(first_at, ?7) / 1000 / ?9, min(last_at, ?8) / 1000 / ?9 FROM (`+selected+`) WHERE last_at >= ?7 AND first_at <= ?8
+			UNION ALL SELECT gpu, use, tick + 1, last FROM ticks WHERE tick < last)
+		SELECT slot, lane, ordinal, t.tick / ?10 * ?10 * ?9 AS at, `+sumFigures+`
+		FROM ticks t CROSS JOIN history h CROSS JOIN gpus g
+		WHERE h.step = ?9 AND h.tick = t.tick AND h.gpu = t.gpu AND h.use = coalesce(t.use, h.use) AND g.id = t.gpu
+		GROUP BY slot, lane, ordinal, at ORDER BY slot, lane, ordinal, at`, args...)
+	if err != nil || len(points) == 0 {
+		return h, err
+	}
+	seats, err := rows[seatRow](ctx, r, `SELECT slot, lane, ordinal, node, uuid, memory_total_mb, max(s.last_at) AS last_at
+		FROM (`+selected+`) s JOIN gpus g ON g.id = s.gpu WHERE s.last_at >= ?7
+		GROUP BY slot, lane, ordinal ORDER BY slot, lane, ordinal`, args[:7]...)
+	h.Series = seriesOf(seats, points, h.Step+pool.StaleAfter(sample))
+	if !q.Request.IsZero() { // whole steps, so that every point lies inside
+		h.From = time.Unix(h.From.Unix()-h.From.Unix()%int64(h.Step/time.Second), 0).UTC()
+	}
+	return h, err
+}
+
+// chooseTier takes the coarsest tier that still draws well, among those that reach back far enough.
+func chooseTier(wanted, age time.Duration, byRequest bool) tier {
+	chosen := tiers[0]
+	for _, t := range tiers[1:] {
+		if (t.byRequest || !byRequest) && (t.step <= 3*wanted || chosen.kept < age) {
+			chosen = t
+		}
+	}
+	return chosen
+}
+
+type pointRow struct {
+	pool.Seat // its position alone
+	At        int64
+	figuresRow
+}
+
+type seatRow struct {
+	pool.Seat
+	MemoryTotalMB int   `db:"memory_total_mb"`
+	LastAt        int64 `db:"last_at"` // makes SQLite take the other columns from the latest GPU
+}
+
+// seriesOf deals sorted points to sorted seats. Points that are hole or more apart start a new run.
+func seriesOf(seats []seatRow, points []pointRow, hole time.Duration) []pool.Series {
+	var all []pool.Series
+	for _, seat := range seats {
+		series, last := pool.Series{Seat: seat.Seat, MemoryTotalMB: seat.MemoryTotalMB}, time.Time{}
+		for ; len(points) > 0 && comparePositions(points[0].Seat, seat.Seat) <= 0; points = points[1:] {
+			if comparePositions(points[0].Seat, seat.Seat) < 0 {
+				continue
+			}
+			point := pool.Point{At: time.Unix(points[0].At, 0).UTC(), Figures: points[0].figures()}
+			if point.At.Sub(last) >= hole {
+				series.Runs = append(series.Runs, nil)
+			}
+			run := &series.Runs[len(series.Runs)-1]
+			*run, last = append(*run, point), point.At
+		}
+		if len(series.Runs) > 0 {
+			all = append(all, series)
+		}
+	}
+	return all
+}
+
+func comparePositions(a, b pool.Seat) int {
+	return cmp.Or(cmp.Compare(a.Slot, b.Slot), cmp.Compare(a.Lane, b.Lane), cmp.Compare(a.Ordinal, b.Ordinal))
+}
