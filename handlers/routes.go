@@ -29,6 +29,7 @@ func (h *Handlers) Routes() []Route {
 		h.agentRoutes(),
 		h.pageRoutes(),
 		h.formRoutes(),
+		h.ledgerRoutes(),
 	)
 }
 

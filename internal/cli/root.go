@@ -77,6 +77,7 @@ func (a *app) adminCommand() *cobra.Command {
 		"  pool admin bootstrap --slot h100-32a\n  pool admin bootstrap --slot h100-32a --apply")
 	admin.AddCommand(a.capacityCommands()...)
 	admin.AddCommand(a.tokenCommand())
+	admin.AddCommand(a.backupCommand(), a.restoreCommand(), a.rehomeCommand())
 	return admin
 }
 

@@ -1,0 +1,84 @@
+package notify
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/control/controltest"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func happen(rig *controltest.Rig, codes ...pool.Code) {
+	rig.Helper()
+	rig.Must(rig.Core.Change(rig.Context(), pool.Self, func(c *control.Change) error {
+		for _, code := range codes {
+			c.Event(pool.Note{Code: code, Args: pool.Args{Request: pool.Key{ID: "exp-1"}, Slot: "a", Cause: pool.StaleCollector}})
+		}
+		return nil
+	}))
+}
+
+func TestCommandIsToldOnceAndInOrder(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "told")
+	rig := controltest.New(t, fmt.Sprintf("[notify]\ncommand = ['sh', '-c', 'echo $POOL_EVENT >>$0; cat >>$0', %q]\n", out)+controltest.Slot("a", 1, 1))
+	happen(rig, pool.Requested, pool.LeaseRunning, pool.AlarmRaised)
+	for range 2 {
+		events, err := Due(t.Context(), rig.Core)
+		rig.Must(err)
+		rig.Must(Send(t.Context(), rig.Config.Notify, events))
+		rig.Open()
+	}
+	told, _ := os.ReadFile(out)
+	lines := strings.Split(strings.TrimSpace(string(told)), "\n")
+	if len(lines) != 4 || lines[0] != "lease_running" || lines[2] != "alarm_raised" || !strings.Contains(lines[3], "pool doctor") {
+		t.Errorf("the command was told:\n%s", told)
+	}
+}
+
+func TestHungWebhookDelaysNothingAndItsFailureShows(t *testing.T) {
+	posted, answer := make(chan notice, 9), make(chan int)
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var n notice
+		if err := json.NewDecoder(r.Body).Decode(&n); err != nil {
+			t.Error(err)
+		}
+		posted <- n
+		w.WriteHeader(<-answer)
+	}))
+	defer hook.Close()
+	rig := controltest.New(t, fmt.Sprintf("[notify]\nwebhook = '%s/secret'\ntimeout = '1m'\n", hook.URL)+controltest.Slot("a", 1, 1))
+	ctx, stop := context.WithCancel(t.Context())
+	var following sync.WaitGroup
+	following.Go(func() { Follow(ctx, rig.Core) })
+	defer following.Wait()
+	defer stop()
+
+	happen(rig, pool.LeaseRunning)
+	if n := <-posted; n.Text != "exp-1 is running on every lane" {
+		t.Errorf("posted %+v", n)
+	}
+	happen(rig, pool.RequestEnded) // returns while the webhook hangs
+	answer <- http.StatusBadGateway
+	<-posted
+	if errs := rig.Core.Status().Errors; len(errs) != 1 || errs[0].Code != pool.NotifyFailed || strings.Contains(errs[0].Detail, "secret") {
+		t.Errorf("the status has %+v", errs)
+	}
+	answer <- http.StatusOK
+}
+
+func TestHungCommandIsEnded(t *testing.T) {
+	rig := controltest.New(t, "[notify]\ncommand = ['sleep', '600']\ntimeout = '1s'\n"+controltest.Slot("a", 1, 1))
+	err := Send(t.Context(), rig.Config.Notify, []pool.Event{{Note: pool.Note{Code: pool.LeaseRunning}}})
+	if !pool.HasCode(err, pool.NotifyFailed) {
+		t.Errorf("got %v", err)
+	}
+}
