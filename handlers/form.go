@@ -18,7 +18,7 @@ import (
 )
 
 func (h *Handlers) formRoutes() []Route {
-	return slices.Concat(h.signInForms(), h.requestForms(), h.operatorForms())
+	return slices.Concat(h.signInForms(), h.requestForms(), h.operatorForms(), h.subpoolForms())
 }
 
 // posted is a form as it arrived.
@@ -28,6 +28,11 @@ type posted struct {
 }
 
 func (f posted) text(name string) string { return strings.TrimSpace(f.Get(name)) }
+
+// names splits a field at commas and spaces.
+func (f posted) names(name string) []string {
+	return strings.Fields(strings.NewReplacer(",", " ", "，", " ").Replace(f.Get(name)))
+}
 
 // need refuses a form that lacks one of these fields.
 func (f posted) need(names ...string) error {

@@ -32,6 +32,7 @@ type Handlers struct {
 	access    access.Service
 	signIns   access.Throttle
 	clicks    clicks
+	estimates estimates
 
 	serving     context.Context
 	stopWaiting context.CancelFunc

@@ -23,6 +23,7 @@ func (h *Handlers) pageRoutes() []Route {
 		h.show("/chains", h.chainsPage),
 		h.show("/gpus", h.gpusPage),
 		h.show("/gpus/{uuid}", h.gpuPage),
+		h.show("/subpools", h.subpoolsPage),
 		h.show("/events", h.eventsPage),
 		h.show("/operator", h.operatorPage),
 		h.show("/pulse", func(_ *http.Request, p *views.Page) (templ.Component, error) { return p.Pulse(), nil }),

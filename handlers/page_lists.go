@@ -16,11 +16,12 @@ import (
 const rowsPerPage = 40
 
 func (h *Handlers) overviewPage(_ *http.Request, p *views.Page) (templ.Component, error) {
-	return p.Overview(nil), nil
+	return p.Overview(h.starts(p.Status)), nil
 }
 
 func (h *Handlers) queuePage(r *http.Request, p *views.Page) (templ.Component, error) {
 	listing, err := h.listing(r, p, []pool.RequestState{pool.Queued})
+	listing.Starts = h.starts(p.Status)
 	return p.Queue(listing), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/poolweb/poolweb/internal/control/leases"
+	"github.com/poolweb/poolweb/internal/control/quota"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/views"
 )
@@ -26,10 +27,14 @@ func (h *Handlers) requestPage(r *http.Request, p *views.Page) (templ.Component,
 	if story.Events, err = h.leases.Events(r.Context(), pool.EventFilter{Request: key, Limit: storyLength}); err != nil {
 		return nil, err
 	}
-	switch {
-	case story.Elements != nil:
+	if story.Elements != nil {
 		story.Members, err = h.members(r, p, key.ID)
-	case story.Attempt > 0:
+		return p.Request(story), err
+	}
+	if story.State == pool.Queued {
+		story.Explanation, err = quota.Service{Core: h.core}.Explain(r.Context(), key, p.Query.Has("trace"))
+	}
+	if story.Attempt > 0 && err == nil {
 		story.Log, err = h.logWindow(r, p, key)
 	}
 	return p.Request(story), err

@@ -60,12 +60,12 @@ func (p *Page) leaseStates() []choice {
 
 func (p *Page) filtered() bool { return p.here("sort", "", "order", "") != p.Path }
 
-func (p *Page) exampleRequest() string {
+func (p *Page) exampleRequest(flags ...string) string {
 	slot := "SLOT"
 	if len(p.Status.Slots) > 0 {
 		slot = string(p.Status.Slots[0].Name)
 	}
-	return "pool run --slot " + slot + " --gpus 1 --lease-minutes 10 -- nvidia-smi"
+	return commandLine(slices.Concat([]string{"pool", "run", "--slot", slot}, flags, []string{"--gpus", "1", "--lease-minutes", "10", "--", "hostname"}))
 }
 
 // sorting is the address that sorts by a column, and how the list is sorted by it now.

@@ -1,0 +1,31 @@
+package forecast
+
+import (
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Starts estimates when queued requests start, as far as one short run forward
+// reaches. An array's first start is also under its bare id.
+func Starts(w World) map[pool.Key]time.Time {
+	s := newSim(w)
+	starts, waiting := map[pool.Key]time.Time{}, map[pool.Key]bool{}
+	for _, r := range w.Snapshot.Queue {
+		waiting[r.Key] = true
+	}
+	s.watch = func(e Event) {
+		if !waiting[e.Request] || e.Code != pool.SimStarted && e.Code != pool.SimBackfilled {
+			return
+		}
+		delete(waiting, e.Request)
+		starts[e.Request] = e.At
+		if array := (pool.Key{ID: e.Request.ID}); starts[array].IsZero() {
+			starts[array] = e.At
+		}
+	}
+	for len(waiting) > 0 && !s.settled() && s.effort < maxEffort/10 {
+		s.step()
+	}
+	return starts
+}
