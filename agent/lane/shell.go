@@ -14,6 +14,9 @@ import (
 	"github.com/poolweb/poolweb/internal/wire"
 )
 
+// windowPause is how often the client's window size and sign of life are read.
+const windowPause = 50 * time.Millisecond
+
 // clientPatience is a variable for the tests' sake.
 var clientPatience = wire.ShellPatience
 
@@ -25,7 +28,6 @@ type shellConsole struct {
 	terminal bool
 	term     string
 
-	opened   time.Time
 	hangUp   func()
 	gone     chan struct{} // the client is
 	workGone chan struct{}
@@ -38,12 +40,9 @@ type shellConsole struct {
 func (l *lane) openShell() (console, error) {
 	c := &shellConsole{
 		spool: wire.SpoolOf(l.home, l.Request, l.Shell.ID), terminal: l.Shell.Terminal,
-		opened: time.Now(), gone: make(chan struct{}), workGone: make(chan struct{}),
+		gone: make(chan struct{}), workGone: make(chan struct{}),
 	}
 	c.hangUp = sync.OnceFunc(func() { close(c.gone) })
-	if err := c.spool.Claim(); err != nil {
-		return nil, pool.Refused(pool.ShellHungUp, pool.Args{Detail: err.Error()})
-	}
 	if err := c.connect(); err != nil {
 		return nil, err
 	}
@@ -124,7 +123,7 @@ func (c *shellConsole) followControl(first chan<- wire.Window) {
 		if quiet > clientPatience {
 			c.hangUp()
 		}
-		return wire.PollPause(time.Since(c.opened) * 5)
+		return windowPause
 	})
 }
 

@@ -14,5 +14,9 @@ const (
 	ShellOpened        Code = "shell_opened"
 	ShellEnding        Code = "shell_ending"
 	ShellHungUp        Code = "shell_hung_up"
+	ShellLost          Code = "shell_lost"
+	ShellNotNow        Code = "shell_not_now"
+	ShellNeedsElement  Code = "shell_needs_element"
+	TooManyShells      Code = "too_many_shells"
 	NoTerminal         Code = "no_terminal"
 )

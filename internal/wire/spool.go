@@ -35,12 +35,9 @@ const (
 // host wrote. Once the spool is removed, every call fails with fs.ErrNotExist.
 type Spool struct{ dir string }
 
-// ShellsDir has a spool for each of a lease's shells.
-func ShellsDir(key pool.Key) string { return path.Join(home.LeaseDir(key), "shells") }
-
 // SpoolOf is the spool of one shell.
 func SpoolOf(h home.Home, key pool.Key, shell string) Spool {
-	return Spool{h.Path(path.Join(ShellsDir(key), shell))}
+	return Spool{h.Path(path.Join(home.LeaseDir(key), "shells", shell))}
 }
 
 // Create makes the spool with empty streams.
@@ -50,9 +47,6 @@ func (s Spool) Create() error {
 	}
 	return errors.Join(s.touch(StreamInput, 0), s.touch(StreamControl, 0), s.touch(StreamOutput, 0))
 }
-
-// Claim succeeds once, so that a successor does not run the shell's command again.
-func (s Spool) Claim() error { return os.Mkdir(filepath.Join(s.dir, "claimed"), 0o700) }
 
 // Remove deletes the spool, which tells the other side that this one has gone.
 func (s Spool) Remove() error {

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+func (a *app) shellCommand() *cobra.Command {
+	var order api.ShellOrder
+	var tty, noTTY bool
+	cmd := &cobra.Command{
+		Use:   "shell ID [-- CMD ARGS]",
+		Short: "Open a terminal, or run one command, on a lease's GPUs",
+		Long: "Open a terminal, or run one command, with a lease's GPUs, folder and environment, beside any work that runs there.\n" +
+			"It exits with the command's code, and ends with the lease or its holder.",
+		Example: "  pool shell exp-1\n  pool shell exp-1 --lane 2 -- nvidia-smi",
+		Args:    takes("ID", "--"),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if order.ID, err = pool.ParseKey(args[0]); err != nil {
+				return err
+			}
+			_, order.Command = splitCommand(cmd, args)
+			order.Terminal = tty || !noTTY && terminalOf(a.stdin) != nil && terminalOf(a.stdout) != nil
+			return a.runShell(cmd.Context(), order)
+		},
+	}
+	cmd.Flags().IntVar(&order.Lane, "lane", 0, "the lane to run on, from 0")
+	cmd.Flags().BoolVarP(&tty, "tty", "t", false, "use a pseudo-terminal even if this is not a terminal")
+	cmd.Flags().BoolVarP(&noTTY, "no-tty", "T", false, "use pipes even if this is a terminal")
+	cmd.MarkFlagsMutuallyExclusive("tty", "no-tty")
+	return cmd
+}
+
+func terminalOf(stream any) *os.File {
+	if f, ok := stream.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		return f
+	}
+	return nil
+}
+
+func (a *app) runShell(ctx context.Context, order api.ShellOrder) error {
+	// A closed window or pipe must end the shell at once, not when its patience runs out.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	h, err := a.home()
+	if err != nil {
+		return err
+	}
+	shell, err := api.OpenShell.Call(ctx, a.client(), order)
+	if err != nil {
+		return err
+	}
+	s := &shellSession{app: a, target: api.ShellTarget{Target: order.Target, Shell: shell.ID}, terminal: order.Terminal}
+	s.carrier = spoolCarrier{wire.SpoolOf(h, order.ID, shell.ID), make([]byte, wire.ReadSize), s.lost()}
+	if os.Getenv("POOL_URL") != "" {
+		s.carrier = apiCarrier{a.client(), s.target}
+	}
+	exit, err := s.run(ctx)
+
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_ = s.carrier.close(closing) // a shell that hears no more ends by itself
+	switch {
+	case err != nil:
+		return err
+	case !exit.Problem.IsZero():
+		a.messages().problem(red, "error", noteOfError(&pool.Error{Note: exit.Problem}))
+	}
+	if exit.Code != 0 {
+		return exitCode(exit.Code)
+	}
+	return nil
+}
+
+// shellCarrier moves the bytes of a shell's streams.
+type shellCarrier interface {
+	// write takes nothing while the shell is far behind.
+	write(ctx context.Context, stream wire.Stream, offset int64, data []byte) (taken bool, err error)
+	read(ctx context.Context, offset int64) ([]byte, error)
+	close(ctx context.Context) error
+}
+
+// spoolCarrier uses the home itself, so a shell needs no server and never holds the ledger.
+type spoolCarrier struct {
+	spool wire.Spool
+	buf   []byte
+	lost  error
+}
+
+func (c spoolCarrier) write(_ context.Context, stream wire.Stream, offset int64, data []byte) (bool, error) {
+	if c.spool.Full(stream, offset) {
+		return false, nil
+	}
+	return true, c.explain(c.spool.Write(stream, offset, data))
+}
+
+func (c spoolCarrier) read(_ context.Context, offset int64) ([]byte, error) {
+	n, err := c.spool.Read(wire.StreamOutput, offset, c.buf)
+	return c.buf[:n], c.explain(err)
+}
+
+func (c spoolCarrier) close(context.Context) error { return c.spool.Remove() }
+
+func (c spoolCarrier) explain(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return c.lost
+	}
+	return err
+}
+
+// apiCarrier has the server use the spool, for a client on another host.
+type apiCarrier struct {
+	client *api.Client
+	target api.ShellTarget
+}
+
+func (c apiCarrier) write(ctx context.Context, stream wire.Stream, offset int64, data []byte) (bool, error) {
+	at := api.ShellCursor{ShellTarget: c.target, Offset: offset}
+	answer, err := api.WriteShell.Call(ctx, c.client, api.ShellInput{ShellCursor: at, Stream: string(stream), Data: data})
+	return answer.Taken, err
+}
+
+func (c apiCarrier) read(ctx context.Context, offset int64) ([]byte, error) {
+	output, err := api.ReadShell.Call(ctx, c.client, api.ShellCursor{ShellTarget: c.target, Offset: offset})
+	return output.Data, err
+}
+
+func (c apiCarrier) close(ctx context.Context) error {
+	_, err := api.CloseShell.Call(ctx, c.client, c.target)
+	return err
+}

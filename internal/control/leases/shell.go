@@ -1,0 +1,181 @@
+package leases
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/poolweb/poolweb/internal/control"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
+)
+
+const (
+	maxShells       = 16 // on one lease at once
+	maxShellCommand = 64 << 10
+)
+
+// ShellState is an open shell, and its step once it has one.
+type ShellState struct {
+	pool.Shell
+	Step pool.StepID
+}
+
+// OpenShell orders a step on one lane of a lease, and makes the spool that carries its bytes.
+func (s Service) OpenShell(ctx context.Context, actor pool.Actor, key pool.Key, shell pool.Shell) (pool.Shell, error) {
+	line := strings.Join(shell.Command, " ")
+	if len(line) > maxShellCommand {
+		return pool.Shell{}, pool.Invalid(pool.TooBig, pool.Args{Field: "command", Count: len(line), Limit: maxShellCommand})
+	}
+	if strings.ContainsRune(line, 0) || len(shell.Command) > 0 && shell.Command[0] == "" {
+		return pool.Shell{}, pool.Invalid(pool.BadValue, pool.Args{Field: "command", Value: line, Want: "PROGRAM ARG…"})
+	}
+	var spool *wire.Spool
+	_, err := s.each(ctx, actor, key, func(c *control.Change, r *pool.Request) error {
+		if err := mayOpenShell(key, r, shell, c.State); err != nil {
+			return err
+		}
+		id := make([]byte, 6)
+		if _, err := io.ReadFull(s.Core.Rand, id); err != nil {
+			return err
+		}
+		shell.ID = hex.EncodeToString(id)
+		spool = new(wire.SpoolOf(s.Core.Home, key, shell.ID))
+		if err := spool.Create(); err != nil {
+			return s.Core.HomeError(err)
+		}
+		r = c.EditRequest(key)
+		r.Shells = append(slices.Clip(r.Shells), shell)
+		// Only the program is recorded: readers of the trail are not owed its arguments.
+		program := "$SHELL"
+		if len(shell.Command) > 0 {
+			program = shell.Command[0]
+		}
+		c.Tell(r, pool.ShellOpened, pool.Args{Count: shell.Lane, Value: program})
+		return nil
+	})
+	if err != nil && spool != nil {
+		err = errors.Join(err, spool.Remove())
+	}
+	return shell, err
+}
+
+func mayOpenShell(key pool.Key, r *pool.Request, shell pool.Shell, state *pool.State) error {
+	if r.Key != key {
+		return pool.Invalid(pool.ShellNeedsElement, pool.Args{Request: key, Other: r.Key})
+	}
+	if err := checkOwned(r); err != nil {
+		return err
+	}
+	present := false
+	if slot := state.Slots[r.Placement.Slot]; slot != nil {
+		holder, ok := slot.Holder()
+		present = ok && holder.Phase == pool.PhaseActive
+	}
+	switch lanes := len(r.Placement.Lanes); {
+	case shell.Lane < 0 || shell.Lane >= lanes:
+		return outOfRange("lane", shell.Lane, 0, lanes-1)
+	case !present || r.Halt != nil || r.State == pool.Waiting:
+		return refuse(pool.ShellNotNow, r)
+	case len(r.Shells) >= maxShells:
+		return pool.Refused(pool.TooManyShells, pool.Args{Request: key, Limit: maxShells})
+	}
+	return nil
+}
+
+// Shells lists the open shells of a request.
+func (s Service) Shells(ctx context.Context, actor pool.Actor, key pool.Key) ([]ShellState, error) {
+	r, err := s.owned(ctx, actor, key)
+	if err != nil {
+		return nil, err
+	}
+	var seen pool.AttemptStatus
+	if slot := s.Core.State().Slots[r.Placement.Slot]; slot != nil {
+		if holder, ok := slot.Holder(); ok {
+			seen, _ = holder.Attempt(key)
+		}
+	}
+	var shells []ShellState
+	for _, shell := range r.Shells {
+		state := ShellState{Shell: shell}
+		for _, status := range seen.Shells {
+			if status.ID == shell.ID {
+				state.Step = status.Step
+			}
+		}
+		shells = append(shells, state)
+	}
+	return shells, nil
+}
+
+// WriteShell carries a remote client's bytes to a shell. It takes none, and
+// says so, while the shell is far behind.
+func (s Service) WriteShell(
+	ctx context.Context, actor pool.Actor, key pool.Key, shell string, stream wire.Stream, offset int64, data []byte,
+) (taken bool, err error) {
+	spool, err := s.spool(ctx, actor, key, shell, offset)
+	switch {
+	case err != nil:
+		return false, err
+	case stream != wire.StreamInput && stream != wire.StreamControl:
+		return false, pool.Invalid(pool.BadValue, pool.Args{Field: "stream", Value: string(stream), Want: "input, control"})
+	case spool.Full(stream, offset):
+		return false, nil
+	}
+	return true, s.spoolError(key, shell, spool.Write(stream, offset, data))
+}
+
+// ReadShell carries a shell's output to a remote client, and discards what came before offset.
+func (s Service) ReadShell(ctx context.Context, actor pool.Actor, key pool.Key, shell string, offset int64) ([]byte, error) {
+	spool, err := s.spool(ctx, actor, key, shell, offset)
+	if err != nil {
+		return nil, err
+	}
+	buf := make([]byte, wire.ReadSize)
+	n, err := spool.Read(wire.StreamOutput, offset, buf)
+	return buf[:n], s.spoolError(key, shell, err)
+}
+
+// CloseShell removes the spool. A shell that still runs then hangs up, and its
+// agent reports the end.
+func (s Service) CloseShell(ctx context.Context, actor pool.Actor, key pool.Key, shell string) error {
+	spool, err := s.spool(ctx, actor, key, shell, 0)
+	if err != nil {
+		return err
+	}
+	return s.spoolError(key, shell, spool.Remove())
+}
+
+func (s Service) spool(ctx context.Context, actor pool.Actor, key pool.Key, shell string, offset int64) (wire.Spool, error) {
+	if offset < 0 {
+		return wire.Spool{}, pool.Invalid(pool.BadValue, pool.Args{Field: "offset", Value: strconv.FormatInt(offset, 10), Want: "0, 1, 2…"})
+	}
+	_, err := s.owned(ctx, actor, key)
+	return wire.SpoolOf(s.Core.Home, key, shell), cmp.Or(err, pool.CheckName("shell", shell))
+}
+
+func (s Service) spoolError(key pool.Key, shell string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return pool.NotFound(pool.ShellLost, pool.Args{Request: key, Value: shell})
+	}
+	return s.Core.HomeError(err)
+}
+
+// owned finds a request that the actor may change. A shell's last output can outlast its lease.
+func (s Service) owned(ctx context.Context, actor pool.Actor, key pool.Key) (*pool.Request, error) {
+	r := s.Core.State().Requests[key]
+	if r == nil {
+		detail, err := s.Get(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		r = detail.Request
+	}
+	return r, actor.MayChange(r.Spec.Owner)
+}
