@@ -73,20 +73,10 @@ func parseConfig(out string) pool.Limits {
 
 // defaultQOS is the one that a job gets when it names none; empty if that cannot be told.
 func (c *Cluster) defaultQOS(ctx context.Context, account string) (string, error) {
-	out, err := c.read(ctx, "sacctmgr", "--noheader", "--parsable2", "show", "user", "name="+c.userName(), "withassoc",
-		"format=DefaultAccount,Account,DefaultQOS,QOS")
-	for line := range strings.Lines(out) {
-		row := strings.Split(strings.TrimSpace(line), "|")
-		if len(row) != 4 || row[1] != cmp.Or(account, row[0]) {
-			continue
-		}
-		switch allowed := list(row[3]); {
-		case row[2] != "":
-			return row[2], nil
-		case len(allowed) == 1:
-			return allowed[0], nil
-		case slices.Contains(allowed, "normal"):
-			return "normal", nil
+	grants, err := c.Grants(ctx)
+	for _, g := range grants {
+		if (g.Account == account || account == "" && g.Default) && g.DefaultQOS != "" {
+			return g.DefaultQOS, nil
 		}
 	}
 	return "", err

@@ -31,6 +31,8 @@ type Options struct {
 	MachineID string
 	// NoMigrate refuses an older ledger instead of upgrading it.
 	NoMigrate bool
+	// BackupFirst names a file that the ledger is copied to before any migration.
+	BackupFirst string
 }
 
 // Ledger is an open ledger. It is safe for concurrent use.
@@ -57,7 +59,7 @@ func Open(ctx context.Context, o Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := openFile(ctx, filepath.Join(o.Dir, File), o.NoMigrate)
+	l, err := openFile(ctx, filepath.Join(o.Dir, File), o)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -72,7 +74,7 @@ func Open(ctx context.Context, o Options) (*Ledger, error) {
 
 // OpenMemory opens an empty ledger that lives only in this process.
 func OpenMemory(ctx context.Context) (*Ledger, error) {
-	return open(ctx, "memory", "file::memory:?_pragma=foreign_keys(1)", false)
+	return open(ctx, "memory", "file::memory:?_pragma=foreign_keys(1)", Options{})
 }
 
 // lockDir locks a file beside the database: closing any other descriptor of
@@ -91,7 +93,7 @@ func lockDir(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func openFile(ctx context.Context, path string, noMigrate bool) (*Ledger, error) {
+func openFile(ctx context.Context, path string, o Options) (*Ledger, error) {
 	// SQLite would create it readable by all.
 	if err := touchPrivate(path); err != nil {
 		return nil, failure(path, err)
@@ -100,7 +102,7 @@ func openFile(ctx context.Context, path string, noMigrate bool) (*Ledger, error)
 	// network file systems lack. The driver runs _journal_mode after the pragmas.
 	dsn := fileURL(path) + "?_pragma=locking_mode(EXCLUSIVE)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
 		"&_journal_mode=WAL&_txlock=immediate&_dqs=0"
-	return open(ctx, path, dsn, noMigrate)
+	return open(ctx, path, dsn, o)
 }
 
 func fileURL(path string) string { return "file:" + (&url.URL{Path: path}).EscapedPath() }
@@ -113,14 +115,19 @@ func touchPrivate(path string) error {
 	return f.Close()
 }
 
-func open(ctx context.Context, path, dsn string, noMigrate bool) (*Ledger, error) {
+func open(ctx context.Context, path, dsn string, o Options) (*Ledger, error) {
 	db, err := sqlx.Open("sqlite", dsn)
 	if err != nil {
 		return nil, failure(path, err)
 	}
 	db.SetMaxOpenConns(1)
 	l := &Ledger{Reader: Reader{db, path}, db: db}
-	if err := l.migrate(context.WithoutCancel(ctx), noMigrate); err != nil {
+	if o.BackupFirst != "" {
+		if err := l.Backup(ctx, o.BackupFirst); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
+	if err := l.migrate(context.WithoutCancel(ctx), o.NoMigrate); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return l, nil

@@ -69,6 +69,11 @@ func DestinationOf(policy pool.Policy, slot pool.SlotName) pool.Destination {
 	return pool.Destination{Account: site.Account, Partition: cmp.Or(policy.Slots[slot].Partition, site.Partition), QOS: site.QOS}
 }
 
+// CheckSite says why the site's limits would refuse to bootstrap a slot, if they would.
+func CheckSite(policy pool.Policy, slot pool.SlotName, limits pool.Limits) pool.Note {
+	return checkLimits(Plan{Order: Order{Ordered: true}, Slot: policy.Slots[slot], Limits: limits, runtime: home.Runtime{Policy: policy}})
+}
+
 func checkLimits(p Plan) pool.Note {
 	policy, limits := p.runtime.Policy, p.Limits
 	all := 0
@@ -111,7 +116,7 @@ func (c *Chain) fitNodes(ctx context.Context, p *Plan) error {
 		// sbatch refuses to exclude a node that no longer exists, so only listed ones are named.
 		if slices.Contains(excluded, node.Name) {
 			p.exclude = append(p.exclude, node.Name)
-		} else if suits(node, p.Slot) {
+		} else if Suits(node, p.Slot) {
 			cpus = min(cpus, node.CPUs*p.Slot.GPUsPerNode/node.GPUs)
 			mem = min(mem, node.MemMB*p.Slot.GPUsPerNode/node.GPUs)
 		}
@@ -124,8 +129,9 @@ func (c *Chain) fitNodes(ctx context.Context, p *Plan) error {
 	return nil
 }
 
-// suits understands constraints of the form a&b, and leaves the others to Slurm.
-func suits(node pool.Node, slot pool.SlotConfig) bool {
+// Suits reports whether a holder of the slot may be given the node. It
+// understands constraints of the form a&b, and leaves the others to Slurm.
+func Suits(node pool.Node, slot pool.SlotConfig) bool {
 	if node.GPUs < max(slot.GPUsPerNode, 1) || slot.GPUType != "" && node.GPUType != "" && !strings.EqualFold(slot.GPUType, node.GPUType) {
 		return false
 	}

@@ -31,6 +31,14 @@ func runtimeID(binarySum, policy []byte) pool.RuntimeID {
 	return pool.RuntimeID(hex.EncodeToString(sum[:8]))
 }
 
+// RuntimeOf is the runtime that Freeze would make; it stores nothing.
+func (h Home) RuntimeOf(binary []byte, policy pool.Policy) (Runtime, error) {
+	doc, err := json.MarshalIndent(policy, "", "  ")
+	sum := sha256.Sum256(binary)
+	id := runtimeID(sum[:], doc)
+	return Runtime{ID: id, Binary: h.Path(binaryFile(id)), Policy: policy}, err
+}
+
 // Freeze stores binary and policy as a runtime. The same content gives the
 // same id, so repeating it, even after a crash, is safe.
 func (h Home) Freeze(binary io.ReadSeeker, policy pool.Policy) (Runtime, error) {

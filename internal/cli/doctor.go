@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/handlers"
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/doctor"
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/services"
+	"github.com/poolweb/poolweb/slurm"
+)
+
+// diagnosis is what doctor prints.
+type diagnosis struct {
+	OK       bool      `json:"ok"`
+	Failures int       `json:"failures"`
+	Warnings int       `json:"warnings"`
+	Checks   []finding `json:"checks"`
+	Error    *api.Note `json:"error,omitempty"` // the first failure
+}
+
+type finding struct {
+	Level doctor.Level `json:"level"`
+	api.Check
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check the config, the home, Slurm's limits and the services",
+		Long:    "Check the config, the home, the ledger, Slurm's limits and the services. No job is submitted.\nIt exits 1 if a check fails; a warning alone exits 0.",
+		Example: "  pool doctor",
+		Args:    takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, err := a.home()
+			if err != nil {
+				return err
+			}
+			machine, err := home.MachineID()
+			if err != nil {
+				return err
+			}
+			result := diagnose(doctor.Doctor{
+				Home: h, MachineID: machine, Site: slurm.New(os.Environ()), Systemd: services.Host,
+				Snapshot: func(ctx context.Context) (api.Snapshot, error) {
+					return api.GetSnapshot.Call(ctx, a.client(), api.None{})
+				},
+			}.Examine(cmd.Context()))
+			if err := a.show(result, result.print); err != nil || result.OK {
+				return err
+			}
+			return exitFailed
+		},
+	}
+}
+
+func diagnose(findings []doctor.Finding) diagnosis {
+	var d diagnosis
+	seen := map[doctor.Finding]bool{} // slots share a partition, and an alarm may say what a check does
+	for _, f := range findings {
+		if seen[f] {
+			continue
+		}
+		seen[f] = true
+		note := handlers.NoteOf(f.Note)
+		d.Checks = append(d.Checks, finding{f.Level, api.Check{OK: f.Level != doctor.Fail, Note: note}})
+		switch f.Level {
+		case doctor.Fail:
+			if d.Failures++; d.Error == nil {
+				d.Error = &note
+			}
+		case doctor.Warn:
+			d.Warnings++
+		}
+	}
+	d.OK = d.Failures == 0
+	return d
+}
+
+func (d diagnosis) print(p *printer) {
+	labels := map[doctor.Level]painted{doctor.OK: paint(green, "ok    "), doctor.Warn: paint(yellow, "warn  "), doctor.Fail: paint(red, "FAIL  ")}
+	for _, check := range d.Checks {
+		p.line("%s%s", labels[check.Level], check.Message)
+		if check.Next != "" {
+			p.line("      %s", check.Next)
+		}
+	}
+	p.line("")
+	p.line("Failures: %d. Warnings: %d.", d.Failures, d.Warnings)
+}

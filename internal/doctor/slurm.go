@@ -1,0 +1,155 @@
+package doctor
+
+import (
+	"context"
+	"net"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/chain"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/slurm"
+)
+
+func (e *exam) checkSlurm(ctx context.Context) {
+	for _, program := range []string{"sbatch", "squeue", "scontrol", "scancel", "srun"} {
+		if _, err := exec.LookPath(program); err != nil {
+			e.add(Fail, pool.SlurmMissing, pool.Args{Value: program})
+			return
+		}
+	}
+	jobs, err := e.Site.Jobs(ctx)
+	if err != nil {
+		e.failed(err)
+		return
+	}
+	e.add(OK, pool.SlurmAnswers, pool.Args{})
+	all, ceiling := 0, 0
+	for _, name := range e.slots() {
+		all += e.config.Slots[name].GPUs()
+		e.checkNameIsFree(name, jobs)
+		where := chain.DestinationOf(e.config.Policy, name)
+		limits, err := e.Site.Limits(ctx, where)
+		if err != nil {
+			e.failed(err)
+			continue
+		}
+		if limits.Accounting && limits.Enforced {
+			ceiling = limits.GPUCeiling
+			e.checkGrant(ctx, name, where)
+		}
+		e.checkLimits(name, limits)
+		e.checkNodes(ctx, name, where.Partition)
+	}
+	if stated := e.config.Slurm.GPUCeiling; stated > 0 && stated != ceiling {
+		e.add(Warn, pool.CeilingDiffers, pool.Args{Count: stated, Limit: ceiling})
+	}
+	if ceiling > 0 && all > ceiling {
+		e.add(Warn, pool.SlotsOverCeiling, pool.Args{Count: all, Limit: ceiling})
+	}
+	if host, _, _ := net.SplitHostPort(e.config.Agent.Listen); host == "localhost" || net.ParseIP(host).IsLoopback() {
+		e.add(OK, pool.FilesCarry, pool.Args{Value: e.config.Agent.Listen})
+	}
+}
+
+// checkNameIsFree looks for another job of the same name, which `singleton` would wait for.
+func (e *exam) checkNameIsFree(name pool.SlotName, jobs []pool.Job) {
+	for _, job := range jobs {
+		if job.Name == e.config.Slots[name].JobName && job.Token == "" && !job.State.Ended() && !e.adopted(job.ID) {
+			e.add(Warn, pool.NameInUse, pool.Args{Slot: name, Value: job.Name, Job: job.ID})
+			return
+		}
+	}
+}
+
+func (e *exam) adopted(job pool.JobID) bool {
+	is := func(h *api.Holder) bool { return h != nil && h.JobID != nil && *h.JobID == job }
+	return e.status != nil && slices.ContainsFunc(e.status.Slots, func(s api.Slot) bool { return is(s.Current) || is(s.Next) })
+}
+
+func (e *exam) checkGrant(ctx context.Context, name pool.SlotName, where pool.Destination) {
+	grants, err := e.Site.Grants(ctx)
+	if err != nil {
+		e.findings = append(e.findings, Finding{Warn, pool.AsError(err).Note}) // the pool works while accounting is down
+		return
+	}
+	if why := refusedBy(grants, where); !why.IsZero() {
+		why.Slot = name
+		e.add(Fail, why.Code, why.Args)
+	}
+}
+
+// refusedBy says why none of the grants allows a destination.
+func refusedBy(grants []slurm.Grant, where pool.Destination) pool.Note {
+	var accounts, allowed []string
+	found := false
+	for _, g := range grants {
+		if g.Partition != "" && where.Partition != "" && g.Partition != where.Partition {
+			continue
+		}
+		accounts = append(accounts, g.Account)
+		if strings.EqualFold(g.Account, where.Account) || where.Account == "" && g.Default {
+			found, allowed = true, append(allowed, g.QOS...)
+		}
+	}
+	switch {
+	case !found:
+		return pool.Note{Code: pool.AccountNotYours, Args: pool.Args{Value: where.Account, Want: strings.Join(slices.Compact(accounts), ", ")}}
+	case where.QOS != "" && !slices.Contains(allowed, strings.ToLower(where.QOS)):
+		return pool.Note{Code: pool.QOSNotYours, Args: pool.Args{Value: where.QOS, Want: strings.Join(allowed, ", ")}}
+	default:
+		return pool.Note{}
+	}
+}
+
+func (e *exam) checkLimits(name pool.SlotName, limits pool.Limits) {
+	slot := e.config.Slots[name]
+	switch why := chain.CheckSite(e.config.Policy, name, limits); {
+	case !why.IsZero():
+		why.Slot = name
+		e.add(Fail, why.Code, why.Args)
+	case slot.Renewal != pool.RenewNone && slot.Walltime < limits.MaxWall:
+		e.add(Warn, pool.WalltimeBelowSite, pool.Args{Slot: name, Duration: slot.Walltime, Bound: limits.MaxWall})
+	default:
+		e.add(OK, pool.WithinLimits, pool.Args{Slot: name, Count: slot.GPUs(), Duration: slot.Walltime})
+	}
+}
+
+func (e *exam) checkNodes(ctx context.Context, name pool.SlotName, partition string) {
+	nodes, err := e.Site.Nodes(ctx, partition)
+	if err != nil {
+		e.failed(err)
+		return
+	}
+	slot := e.config.Slots[name]
+	nodes = slices.DeleteFunc(nodes, func(n pool.Node) bool { return !chain.Suits(n, slot) })
+	if len(nodes) == 0 {
+		e.add(Fail, pool.NoSuitableNode, pool.Args{Slot: name, Count: slot.GPUsPerNode})
+		return
+	}
+	var cpus, memMB, large, usable int
+	for _, n := range nodes {
+		cpus, memMB = max(cpus, n.CPUs), max(memMB, n.MemMB)
+		if n.CPUs >= slot.CPUsPerNode && n.MemMB >= slot.MemPerNodeMB {
+			large++
+			if n.Usable {
+				usable++
+			}
+		}
+	}
+	switch {
+	case slot.CPUsPerNode > cpus:
+		e.add(Fail, pool.NodesTooSmall, pool.Args{Slot: name, Field: "cpus_per_node", Value: strconv.Itoa(slot.CPUsPerNode), Want: strconv.Itoa(cpus)})
+	case slot.MemPerNodeMB > memMB:
+		e.add(Fail, pool.NodesTooSmall, pool.Args{Slot: name, Field: "mem_per_node", Value: strconv.Itoa(slot.MemPerNodeMB) + "M", Want: strconv.Itoa(memMB) + "M"})
+	case large < slot.Nodes:
+		e.add(Fail, pool.NodesTooFew, pool.Args{Slot: name, Count: large, Limit: slot.Nodes})
+	case usable < slot.Nodes:
+		e.add(Warn, pool.NodesOutOfService, pool.Args{Slot: name, Count: usable, Limit: slot.Nodes})
+	default:
+		e.add(OK, pool.NodesSuffice, pool.Args{Slot: name, Count: usable, Limit: slot.Nodes})
+	}
+}
