@@ -21,6 +21,7 @@ type Route struct {
 func (h *Handlers) Routes() []Route {
 	return slices.Concat(
 		h.metaRoutes(),
+		h.shellRoutes(),
 		h.statusRoutes(),
 		h.leaseRoutes(),
 		h.usageRoutes(),

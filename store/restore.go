@@ -65,7 +65,7 @@ func (s *Staged) fill(ctx context.Context, source string) error {
 	if err != nil {
 		return failure(source, err)
 	}
-	if s.Ledger, err = openFile(ctx, path, false); err != nil {
+	if s.Ledger, err = openFile(ctx, path, Options{}); err != nil {
 		return err
 	}
 	return s.Check(ctx)

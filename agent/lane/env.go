@@ -130,7 +130,7 @@ func (l *lane) addPoolEnv(env environment) {
 		"POOL_DRAIN_FILE":      path.Join(files.drains, l.drainName()),
 		"POOL_ENDS_AT":         time.Now().Add(l.EndsIn).UTC().Format(time.RFC3339),
 		"CUDA_VISIBLE_DEVICES": strings.Join(gpus, ","),
-		"MASTER_ADDR":          l.Lanes[0].Node,
+		"MASTER_ADDR":          cmp.Or(os.Getenv(pool.EnvAddress), l.Lanes[0].Node),
 		"MASTER_PORT":          strconv.Itoa(l.MasterPort),
 		"NODE_RANK":            strconv.Itoa(l.index),
 		"PATH":                 files.guard + ":" + cmp.Or(env["PATH"], defaultPath),

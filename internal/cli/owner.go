@@ -72,7 +72,7 @@ func openCore(ctx context.Context, h home.Home) (*control.Core, error) {
 }
 
 func ledgerOptions(h home.Home, cfg *pool.Config) (store.Options, error) {
-	options := store.Options{Dir: cfg.LedgerDir, Home: h.Dir}
+	options := store.Options{Dir: cfg.LedgerDir, Home: h.Dir, NoMigrate: h.Pinned()}
 	if options.Dir == "" {
 		options.Dir = h.Dir
 	}

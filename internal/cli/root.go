@@ -56,11 +56,11 @@ func (a *app) root(name string) *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 
 	group(root, "Ask for GPUs:", a.requestCommand(), a.runCommand(), a.renewCommand(), a.releaseCommand())
-	group(root, "Ask for GPUs:", a.stopCommand(), a.cancelCommand(), a.restartCommand(), a.describeCommand())
+	group(root, "Ask for GPUs:", a.stopCommand(), a.cancelCommand(), a.restartCommand(), a.shellCommand(), a.describeCommand())
 
 	group(root, "Look:", a.statusCommand(), a.listCommand(), a.infoCommand(), a.logsCommand(), a.waitCommand(), a.eventsCommand(), a.usageCommand())
 
-	group(root, "Run the pool:", a.upCommand(), a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
+	group(root, "Run the pool:", a.initCommand(), a.doctorCommand(), a.upCommand(), a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
 
 	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
 
@@ -78,6 +78,7 @@ func (a *app) adminCommand() *cobra.Command {
 	admin.AddCommand(a.capacityCommands()...)
 	admin.AddCommand(a.tokenCommand())
 	admin.AddCommand(a.backupCommand(), a.restoreCommand(), a.rehomeCommand())
+	admin.AddCommand(a.renderServicesCommand(), a.upgradeCommand())
 	return admin
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"os"
 
@@ -9,10 +8,8 @@ import (
 
 	"github.com/poolweb/poolweb/handlers"
 	"github.com/poolweb/poolweb/internal/api"
-	"github.com/poolweb/poolweb/internal/home"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/services"
-	"github.com/poolweb/poolweb/store"
 )
 
 const pinnedRuntimeUsage = "a runtime of this binary (default: freeze one)"
@@ -59,14 +56,10 @@ func (a *app) upgradeCommand() *cobra.Command {
 
 func (a *app) serviceManager() (m services.Manager, err error) {
 	m = services.Manager{Environ: os.Environ(), Systemd: services.Host}
-	if m.Home, err = a.home(); err != nil {
+	if m.Home, m.Config, err = a.config(); err != nil {
 		return m, err
 	}
-	if m.Config, err = m.Home.LoadConfig(); err != nil {
-		return m, err
-	}
-	m.Ledger = store.Options{Dir: cmp.Or(m.Config.LedgerDir, m.Home.Dir), Home: m.Home.Dir}
-	if m.Ledger.MachineID, err = home.MachineID(); err != nil {
+	if m.Ledger, err = ledgerOptions(m.Home, m.Config); err != nil {
 		return m, err
 	}
 	m.Binary, err = os.ReadFile("/proc/self/exe")

@@ -114,7 +114,7 @@ func (e *exam) checkLimits(name pool.SlotName, limits pool.Limits) {
 	case slot.Renewal != pool.RenewNone && slot.Walltime < limits.MaxWall:
 		e.add(Warn, pool.WalltimeBelowSite, pool.Args{Slot: name, Duration: slot.Walltime, Bound: limits.MaxWall})
 	default:
-		e.add(OK, pool.WithinLimits, pool.Args{Slot: name, Count: slot.GPUs(), Duration: slot.Walltime})
+		e.add(OK, pool.SlotWithinLimits, pool.Args{Slot: name, Count: slot.GPUs(), Duration: slot.Walltime})
 	}
 }
 

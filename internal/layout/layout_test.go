@@ -38,6 +38,7 @@ var mayImport = map[string][]string{
 	"slurm":             {"internal/home", "internal/proc"},
 	"internal/local":    {"internal/home", "internal/proc"},
 	"store":             {"internal/pool"},
+	"internal/services": {"internal/home", "store"},
 	"agent":             {"internal/chain", "internal/wire", "internal/gpu", "internal/proc", "internal/text"},
 	"agent/*":           {"agent"},
 

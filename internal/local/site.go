@@ -93,7 +93,7 @@ func (r *record) env(node string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "SLURM") || strings.HasPrefix(entry, "POOL_") || strings.HasPrefix(entry, envDevices+"=")
 	})
-	env = append(env, pool.EnvJob+"="+string(r.Job.ID), pool.EnvNode+"="+node, pool.EnvSlot+"="+string(r.Spec.Slot),
+	env = append(env, pool.EnvJob+"="+string(r.Job.ID), pool.EnvNode+"="+node, pool.EnvSlot+"="+string(r.Spec.Slot), pool.EnvAddress+"=127.0.0.1",
 		envAllDevices+"="+strings.Join(r.Site.Devices, ","))
 	if !r.Site.RealGPUs {
 		return env

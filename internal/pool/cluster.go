@@ -64,6 +64,10 @@ const (
 	EnvSlot = "SLOT_NAME"
 )
 
+// EnvAddress is set by a backend whose nodes are all one host, and whose names
+// for them do not resolve, to the address at which they reach each other.
+const EnvAddress = "POOL_NODE_ADDRESS"
+
 // JobState is Slurm's word for a job's state.
 type JobState string
 

@@ -25,7 +25,7 @@ const (
 	SlurmAnswers        Code = "slurm_answers"
 	AccountNotYours     Code = "account_not_yours"
 	QOSNotYours         Code = "qos_not_yours"
-	WithinLimits        Code = "within_limits"
+	SlotWithinLimits    Code = "slot_within_limits"
 	WalltimeBelowSite   Code = "walltime_below_site"
 	CeilingDiffers      Code = "ceiling_differs"
 	SlotsOverCeiling    Code = "slots_over_ceiling"

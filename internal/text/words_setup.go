@@ -72,7 +72,7 @@ var setupWords = []entry{
 	{pool.QOSNotYours,
 		"the account of slot {slot} may not use the QOS \"{value}\"", "Set qos to one of: {want}.",
 		"槽位 {slot} 的账户不能使用 QOS“{value}”", "请将 qos 设为以下之一：{want}。"},
-	{pool.WithinLimits,
+	{pool.SlotWithinLimits,
 		"slot {slot}: {count} GPUs for {duration} are within the site's limits", "",
 		"槽位 {slot}：{count} 个 GPU、时长 {duration}，未超出站点限制", ""},
 	{pool.WalltimeBelowSite,
