@@ -11,6 +11,7 @@ import (
 	"github.com/poolweb/poolweb/internal/control/access"
 	"github.com/poolweb/poolweb/internal/control/collect"
 	"github.com/poolweb/poolweb/internal/control/leases"
+	"github.com/poolweb/poolweb/internal/control/quota"
 	"github.com/poolweb/poolweb/internal/pool"
 )
 
@@ -29,6 +30,7 @@ type Handlers struct {
 	collector *collect.Collector
 	address   string
 	leases    leases.Service
+	quota     quota.Service
 	access    access.Service
 	signIns   access.Throttle
 	clicks    clicks
@@ -42,7 +44,7 @@ type Handlers struct {
 func New(o Options) *Handlers {
 	h := &Handlers{
 		core: o.Core, collector: o.Collector, address: o.Address,
-		leases: leases.Service{Core: o.Core}, access: access.Service{Core: o.Core},
+		leases: leases.Service{Core: o.Core}, quota: quota.Service{Core: o.Core}, access: access.Service{Core: o.Core},
 	}
 	h.serving, h.stopWaiting = context.WithCancel(context.Background())
 	return h

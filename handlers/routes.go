@@ -24,6 +24,8 @@ func (h *Handlers) Routes() []Route {
 		h.shellRoutes(),
 		h.statusRoutes(),
 		h.leaseRoutes(),
+		h.subpoolRoutes(),
+		h.explainRoutes(),
 		h.usageRoutes(),
 		h.capacityRoutes(),
 		h.accessRoutes(),

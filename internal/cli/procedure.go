@@ -51,16 +51,8 @@ func (a *app) showProcedure(result api.Procedure) error {
 
 func (p *printer) procedure(result api.Procedure, passed bool) {
 	p.checks(result.Checks)
-	steps := func(title string, notes []api.Note) {
-		if len(notes) > 0 {
-			p.line("%s", paint(bold, title))
-		}
-		for _, note := range notes {
-			p.line("  - %s", note.Message)
-		}
-	}
-	steps("Plan", result.Plan)
-	steps("Done", result.Done)
+	p.steps("Plan", result.Plan)
+	p.steps("Done", result.Done)
 	switch {
 	case !passed || len(result.Done) > 0:
 	case len(result.Plan) == 0:
@@ -85,5 +77,14 @@ func (p *printer) checks(checks []api.Check) {
 		if check.Next != "" {
 			p.line("        %s", check.Next)
 		}
+	}
+}
+
+func (p *printer) steps(title string, notes []api.Note) {
+	if len(notes) > 0 {
+		p.line("%s", paint(bold, title))
+	}
+	for _, note := range notes {
+		p.line("  - %s", note.Message)
 	}
 }

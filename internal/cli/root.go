@@ -62,6 +62,8 @@ func (a *app) root(name string) *cobra.Command {
 
 	group(root, "Run the pool:", a.initCommand(), a.doctorCommand(), a.upCommand(), a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
 
+	group(root, "Share the pool:", a.subpoolCommand(), a.explainCommand(), a.simCommand())
+
 	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
 
 	root.AddCommand(a.agentCommand())

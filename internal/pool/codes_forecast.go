@@ -27,14 +27,15 @@ const (
 
 // Refusals of the simulator.
 const (
-	ReplayDiffers  Code = "replay_differs"
-	NoHistory      Code = "no_recorded_decisions"
-	BadScenario    Code = "bad_scenario"
-	SimUnknownWord Code = "sim_unknown_word"
-	SimUsage       Code = "sim_usage"
-	SimTwice       Code = "sim_given_twice"
-	SimInPast      Code = "sim_time_passed"
-	SimNoJob       Code = "sim_unknown_request"
-	SimNoSlots     Code = "sim_no_slots"
-	SimTooLarge    Code = "sim_too_large"
+	ReplayDiffers      Code = "replay_differs"
+	NoHistory          Code = "no_recorded_decisions"
+	ScenarioUnreadable Code = "scenario_unreadable"
+	BadScenario        Code = "bad_scenario"
+	SimUnknownWord     Code = "sim_unknown_word"
+	SimUsage           Code = "sim_usage"
+	SimTwice           Code = "sim_given_twice"
+	SimInPast          Code = "sim_time_passed"
+	SimNoJob           Code = "sim_unknown_request"
+	SimNoSlots         Code = "sim_no_slots"
+	SimTooLarge        Code = "sim_too_large"
 )

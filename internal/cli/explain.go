@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain [ID] [--trace]",
+		Short: "Why a request waits, who is in its way, and when it may start",
+		Long: `Why a request waits, who is in its way, and when it may start. The estimate supposes that
+every lease runs to its expiry and that nothing new arrives.
+
+--trace shows the scheduler's whole decision: for a queued request as it is now, for one
+that has started as it was then, and without an ID for the whole queue.`,
+		Example: "  pool explain exp-2\n  pool explain exp-2 --trace\n  pool explain --trace",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	trace := cmd.Flags().Bool("trace", false, "show each step of the decision")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			if !*trace {
+				return usagef("ID is missing; only --trace works without one")
+			}
+			return a.traceQueue(cmd.Context())
+		}
+		key, err := pool.ParseKey(args[0])
+		if err != nil {
+			return err
+		}
+		e, err := api.Explain.Call(cmd.Context(), a.client(), api.Explaining{Target: api.Target{ID: key}, Trace: *trace})
+		if err != nil {
+			return err
+		}
+		return a.show(e, func(p *printer) {
+			p.line("%s  %s", paint(bold, e.ID), paintState(e.State))
+			p.explanation(e)
+		})
+	}
+	return cmd
+}
+
+func (a *app) traceQueue(ctx context.Context) error {
+	trace, err := api.TraceQueue.Call(ctx, a.client(), api.None{})
+	if err != nil {
+		return err
+	}
+	return a.show(trace, func(p *printer) {
+		if p.trace(trace); len(trace.Entries) == 0 {
+			p.line("The queue is empty.")
+		}
+	})
+}
+
+// dryRun says what would become of a request.
+func (a *app) dryRun(ctx context.Context, in api.Submission) error {
+	e, err := api.DryRun.Call(ctx, a.client(), api.Rehearsal{Submission: in})
+	if err != nil {
+		return err
+	}
+	result := struct {
+		DryRun bool `json:"dry_run"`
+		api.Explanation
+	}{true, e}
+	return a.show(result, func(p *printer) {
+		switch {
+		case e.State != pool.Queued:
+			p.line("%s had been requested already, and is %s.", e.ID, e.State)
+		case e.EstimatedWaitS != nil && *e.EstimatedWaitS == 0:
+			p.line("%s would start at once. Nothing was stored.", e.ID)
+			e.Reason, e.Position, e.EstimatedWaitS = nil, nil, nil
+		default:
+			p.line("%s would be queued. Nothing was stored.", e.ID)
+		}
+		p.explanation(e)
+	})
+}
+
+func (p *printer) explanation(e api.Explanation) {
+	if e.Reason != nil {
+		p.field("Reason", e.Reason.Message)
+		for _, node := range e.Reason.Nodes {
+			p.field("", node.Message)
+		}
+		p.field("Next", e.Reason.Next)
+	}
+	p.field("Position", orUnknown(e.Position))
+	switch {
+	case e.NoEstimate != nil:
+		p.field("Start", "no estimate: "+e.NoEstimate.Message)
+	case e.EstimatedWaitS != nil:
+		p.field("Start", fmt.Sprintf("in %s, at %s (an estimate)", seconds(*e.EstimatedWaitS), localTime(e.EstimatedStart)))
+	}
+	if e.Placement != nil {
+		p.field("Where", placementText(*e.Placement))
+	}
+	p.field("Preempts", someKeys(e.Preempts))
+	if len(e.InTheWay) > 0 {
+		p.line("")
+		t := p.table("IN THE WAY", "OWNER", "STATE", "GPUS", "UNTIL (ESTIMATE)", "WHY").shorten(0, 1, 5)
+		for _, b := range e.InTheWay {
+			t.row(b.ID, b.Owner, paintState(b.State), orUnknown(b.GPUs), localTime(b.Until), b.Why.Message)
+		}
+		t.print()
+	}
+	if e.Trace != nil {
+		p.line("")
+		if p.trace(*e.Trace); len(e.Trace.Entries) == 0 {
+			p.line("No decision about it is on record.")
+		}
+	}
+}
+
+func placementText(placement pool.Placement) string {
+	var lanes []string
+	for _, share := range placement.Lanes {
+		lanes = append(lanes, strconv.Itoa(share.Lane))
+	}
+	where := "node "
+	if len(lanes) > 1 {
+		where = "nodes "
+	}
+	return fmt.Sprintf("slot %s, %s%s; GPUs: %d", placement.Slot, where, pool.Join(lanes), placement.GPUs())
+}
+
+func (p *printer) trace(trace api.Trace) {
+	for _, entry := range trace.Entries {
+		p.steps(entry.ID.String(), entry.Steps)
+	}
+	if trace.Omitted > 0 {
+		p.line("%d more requests follow; trace one by its id.", trace.Omitted)
+	}
+}
