@@ -206,7 +206,7 @@ func (a *app) prompt(ctx context.Context, session *forecast.Session) error {
 	in, messages := bufio.NewReader(a.stdin), a.messages()
 	messages.line("A simulation: nothing here changes the pool. Try help, or quit.")
 	for {
-		messages.write("sim +" + text.Duration(session.Elapsed()) + "> ")
+		messages.write("sim " + simTime(new(session.Elapsed().Seconds())) + "> ")
 		line, err := readLine(ctx, in)
 		if errors.Is(err, io.EOF) && line == "" || quits(line) {
 			return nil

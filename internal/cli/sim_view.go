@@ -11,28 +11,28 @@ import (
 
 func simSpan(s float64) string { return seconds(int64(math.Round(s))) }
 
-// simTime writes a time on the virtual clock.
+// simTime writes a time on the virtual clock, in hours, minutes and seconds from its start.
 func simTime(s *float64) string {
-	switch {
-	case s == nil:
+	if s == nil {
 		return unknown
-	case *s < 0:
-		return simSpan(*s)
-	default:
-		return "+" + simSpan(*s)
 	}
+	sign, whole := "+", int(math.Round(math.Abs(*s)))
+	if *s < 0 {
+		sign = "-"
+	}
+	return fmt.Sprintf("%s%d:%02d:%02d", sign, whole/3600, whole/60%60, whole%60)
 }
 
 func (p *printer) simAnswer(a forecast.Answer) {
 	for _, h := range a.Events {
-		when := paint(dim, fmt.Sprintf("%-9s", simTime(&h.When)))
+		when := paint(dim, fmt.Sprintf("%-10s ", simTime(&h.When)))
 		if h.Event != nil {
 			p.hang(when, h.Event.Message)
 			continue
 		}
 		p.line("%strace of %s", when, paint(bold, h.Traced))
 		for _, step := range h.Steps {
-			p.hang(paint(plain, "           - "), step.Message)
+			p.hang(paint(plain, "             - "), step.Message)
 		}
 	}
 	if a.Omitted > 0 {

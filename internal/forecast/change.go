@@ -84,7 +84,7 @@ func (s *Session) addSlot(l *line) error {
 		return pool.Invalid(pool.BadValue, pool.Args{Field: "walltime", Value: l.settings["walltime"], Want: "at least 30s more than drain-before"})
 	}
 	slot := sched.Slot{
-		Name: name, GPUType: cfg.GPUType, GPUsPerNode: cfg.GPUsPerNode, DrainBefore: cfg.DrainBefore, Nodes: healthyNodes(name, cfg.Nodes),
+		Name: name, GPUType: cfg.GPUType, GPUsPerNode: cfg.GPUsPerNode, DrainBefore: cfg.DrainBefore, Nodes: healthyNodes(cfg.Nodes),
 		Capacity: pool.Resources{pool.CPUs: cfg.CPUsPerNode, pool.MemMB: cfg.MemPerNodeMB, pool.SwapMB: cfg.SwapPerNodeMB},
 	}
 	switch {

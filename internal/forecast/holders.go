@@ -3,6 +3,7 @@ package forecast
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
@@ -84,7 +85,7 @@ func (s *sim) rollOver(name pool.SlotName) {
 func (s *sim) admit(name pool.SlotName) {
 	i := s.slotIndex(name)
 	slot, h, cfg := &s.snap.Slots[i], &s.holders[i], s.config.Slots[name]
-	slot.Closed, slot.Nodes, slot.RolloverAt = pool.Note{}, healthyNodes(name, len(slot.Nodes)), time.Time{}
+	slot.Closed, slot.Nodes, slot.RolloverAt = pool.Note{}, healthyNodes(len(slot.Nodes)), time.Time{}
 	h.coming, h.openedAt = false, s.snap.Now
 	if cfg.Walltime > 0 {
 		h.coming, slot.RolloverAt = h.Renews, s.snap.Now.Add(cfg.Walltime-cfg.DrainBefore)
@@ -98,10 +99,10 @@ func (s *sim) admit(name pool.SlotName) {
 	}
 }
 
-func healthyNodes(slot pool.SlotName, count int) []sched.Node {
+func healthyNodes(count int) []sched.Node {
 	nodes := make([]sched.Node, count)
 	for lane := range nodes {
-		nodes[lane].Name = pool.NodeRef{Slot: slot, Lane: lane}.String()
+		nodes[lane].Name = "node" + strconv.Itoa(lane)
 	}
 	return nodes
 }

@@ -92,7 +92,7 @@ var schedWords = []entry{
 	{pool.TraceClaim, "picked first, since it has preempted others (number {count} in the queue, priority {limit})", "", "最先考虑，因为它已抢占其他租约（队列第 {count} 位，优先级 {limit}）", ""},
 	{pool.TraceGuaranteed, "picked early, being within the minimum of subpool {subpool} (number {count} in the queue, priority {limit})", "", "提前考虑，因为它在子池 {subpool} 的下限之内（队列第 {count} 位，优先级 {limit}）", ""},
 	{pool.TraceInOrder, "picked by priority and age (number {count} in the queue, priority {limit})", "", "按优先级和先后顺序考虑（队列第 {count} 位，优先级 {limit}）", ""},
-	{pool.TraceCandidate, "candidate slot {slot}: {count} GPUs in {limit} lanes, for at most {duration}", "", "候选槽位 {slot}：{limit} 条通道共 {count} 个 GPU，最长 {duration}", ""},
+	{pool.TraceCandidate, "candidate slot {slot}: {count} GPUs, lanes: {limit}, for at most {duration}", "", "候选槽位 {slot}：{limit} 条通道共 {count} 个 GPU，最长 {duration}", ""},
 	{pool.TraceNodeFits, "{node} of {slot} has room for a lane", "", "{slot} 的 {node} 可容纳一条通道", ""},
 	{pool.TraceQuota, "limit: subpool {subpool} uses {count} GPUs; its minimum is {value} and its maximum {limit}", "", "限额：子池 {subpool} 已用 {count} 个 GPU；下限 {value}，上限 {limit}", ""},
 	{pool.TraceResource, "limit: {count} of the pool's {limit} {value} are in use", "", "限额：资源池的 {limit} 个 {value} 已用 {count} 个", ""},
