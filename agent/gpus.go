@@ -64,6 +64,7 @@ func (a *Agent) takeSample(n *node, sample wire.ProbeSample) {
 		return
 	}
 	sample.GPUs = sample.GPUs[:min(len(sample.GPUs), len(n.gpus))]
+	a.claimProcesses(sample.GPUs)
 	n.sample, n.sampledAt, n.reported = sample, a.now, false
 	a.setNodeProblem(n, pool.Note{})
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,15 +18,13 @@ type HolderID struct {
 // its GPUs, and how much of that time its agent has accounted for.
 type Holding struct {
 	HolderID
-	GPUs      int  `json:"gpus"`
-	Simulated bool `json:"simulated,omitzero"`
-	Admitted  bool `json:"admitted,omitzero"`
-	AfterStop bool `json:"after_stop,omitzero"` // the slot had been given up, so the time before it is no gap
+	GPUs      int      `json:"gpus"`
+	Simulated bool     `json:"simulated,omitzero"`
+	Gap       UsageGap `json:"gap,omitzero"` // the one that its start closed
 
 	// Start and End are on the cluster's clock. End stays zero if it was never learnt.
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
-	Ended bool      `json:"ended,omitzero"`
 
 	// Counted GPU-seconds are in the usage, up to CountedTo on the ledger's
 	// clock, when the agent's running sums stood at Totals.
@@ -60,45 +59,44 @@ func (h *Holding) Count(totals []Total) []Total {
 // HolderFacts is what a chain knows of one job that has run.
 type HolderFacts struct {
 	HolderID
-	job                 Job
-	admitted, afterStop bool
+	job Job
+	gap UsageGap
 }
 
 // Holders lists the jobs of every chain's mirror that have held GPUs.
 func (s *State) Holders() []HolderFacts {
 	var all []HolderFacts
 	for _, name := range slices.Sorted(maps.Keys(s.Slots)) {
-		chain, stopped := &s.Slots[name].Chain, false
+		chain, closed := &s.Slots[name].Chain, map[JobID]Gap{}
+		for _, gap := range chain.Gaps() {
+			closed[gap.Before] = gap
+		}
 		for _, a := range chain.Adopted {
-			all = append(all, HolderFacts{HolderID{name, 0, a.Job.ID}, a.Job, false, false})
+			all = append(all, HolderFacts{HolderID: HolderID{name, 0, a.Job.ID}, job: a.Job})
 		}
 		for _, g := range chain.Generations {
-			all = append(all, HolderFacts{HolderID{name, g.Number, g.Job.ID}, g.Job, g.Is(Admitted), stopped})
-			stopped = g.Stop != nil || stopped && !g.Is(Admitted)
+			facts := HolderFacts{HolderID: HolderID{name, g.Number, g.Job.ID}, job: g.Job}
+			if gap, found := closed[g.Job.ID]; found && !gap.Released {
+				facts.gap = UsageGap{name, gap.After, gap.Before, gap.From.UTC(), gap.To.UTC(), g.Job.GPUs}
+			}
+			all = append(all, facts)
 		}
 	}
-	// A job cancelled while pending has a start and an end, but no nodes.
-	return slices.DeleteFunc(all, func(f HolderFacts) bool {
-		return f.job.State == JobPending || len(f.job.Nodes) == 0 && f.job.State != JobGone || f.job.StartTime.IsZero()
-	})
+	return slices.DeleteFunc(all, func(f HolderFacts) bool { return !f.job.Ran() })
 }
 
 // Learn takes in what the chain knows at now, and reports whether any of it was news.
 func (h *Holding) Learn(f HolderFacts, now time.Time) bool {
 	was := *h
 	h.GPUs = max(h.GPUs, f.job.GPUs) // a job that loses a node shrinks
-	h.Admitted, h.AfterStop, h.Ended = h.Admitted || f.admitted, h.AfterStop || f.afterStop, f.job.State.Ended()
-	if f.job.State != JobGone { // whose times are only what was once expected
-		h.Start = f.job.StartTime
-		if h.Ended {
-			h.End = f.job.EndTime
-		}
+	h.Gap, h.Start = cmp.Or(h.Gap, f.gap), cmp.Or(f.job.StartTime, h.Start)
+	if _, known := f.job.Lifetime(); known {
+		h.End = f.job.EndTime
 	}
-	if h.CountedTo.IsZero() && !h.Ended {
+	if h.CountedTo.IsZero() {
 		h.CountedTo = now
 	}
-	return h.GPUs != was.GPUs || h.Admitted != was.Admitted || h.AfterStop != was.AfterStop || h.Ended != was.Ended ||
-		!h.Start.Equal(was.Start) || !h.End.Equal(was.End) || !h.CountedTo.Equal(was.CountedTo)
+	return h.GPUs != was.GPUs || h.Gap != was.Gap || !h.Start.Equal(was.Start) || !h.End.Equal(was.End) || !h.CountedTo.Equal(was.CountedTo)
 }
 
 // Unaccounted is the held time that no agent has told of, and when it ended.

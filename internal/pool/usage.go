@@ -66,8 +66,10 @@ func (h Hours) Held() float64 { return h.Work() + h.Warm + h.Spare + h.Standby +
 
 // UsageGap is a time between two holders of a slot that no one asked for, on the cluster's clock.
 type UsageGap struct {
-	Slot          SlotName
-	After, Before JobID
-	From, To      time.Time
-	GPUs          int // of the holder before it
+	Slot   SlotName  `json:"slot"`
+	After  JobID     `json:"after"`
+	Before JobID     `json:"before"`
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	GPUs   int       `json:"gpus"` // of the holder that closed it
 }

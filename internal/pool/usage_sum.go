@@ -143,6 +143,9 @@ func (s *State) Usage(q UsageQuery, told []UsageRow, stored []*Holding, now time
 		if held, until := h.Unaccounted(now, silent[h.HolderID]); held > 0 {
 			untold.Spread(UsageGroup{Slot: h.Slot}, Hours{Unknown: held.Hours() * float64(h.GPUs)}, until.Add(-held), until)
 		}
+		if h.Gap.Before != "" && matches(q.Slot, h.Slot) && q.covers(h.Gap.From, h.Gap.To) {
+			usage.Gaps = append(usage.Gaps, h.Gap)
+		}
 		usage.Simulated = usage.Simulated || h.Simulated && q.covers(cmp.Or(h.Start, h.CountedTo), h.CountedTo)
 	}
 	sum, first := UsageSum{}, usage.To
@@ -158,7 +161,7 @@ func (s *State) Usage(q UsageQuery, told []UsageRow, stored []*Holding, now time
 		usage.From = first
 	}
 	usage.Rows = sum.Rows(q.By)
-	usage.Gaps = slices.DeleteFunc(gapsOf(holdings), func(g UsageGap) bool { return !matches(q.Slot, g.Slot) || !q.covers(g.From, g.To) })
+	slices.SortStableFunc(usage.Gaps, func(a, b UsageGap) int { return a.From.Compare(b.From) })
 	return usage
 }
 
@@ -174,25 +177,9 @@ func (s *State) holdings(stored []*Holding, now time.Time) (all []*Holding, sile
 		}
 		h, seen := byID[facts.HolderID], s.Slots[facts.Slot].Sightings[facts.Job]
 		h.Learn(facts, now)
-		silent[h.HolderID] = !h.Ended && (seen == nil || !seen.Fresh(now) && seen.Phase != PhaseExited)
+		silent[h.HolderID] = !facts.job.State.Ended() && (seen == nil || !seen.Fresh(now) && seen.Phase != PhaseExited)
 	}
 	return slices.SortedFunc(maps.Values(byID), func(a, b *Holding) int {
 		return cmp.Or(cmp.Compare(a.Slot, b.Slot), cmp.Compare(a.Generation, b.Generation), cmp.Compare(a.Job, b.Job))
 	}), silent
-}
-
-func gapsOf(holdings []*Holding) []UsageGap {
-	var gaps []UsageGap
-	last := &Holding{}
-	for _, h := range holdings {
-		if !h.Admitted {
-			continue
-		}
-		if h.Slot == last.Slot && !h.AfterStop && !last.End.IsZero() && h.Start.After(last.End) {
-			gaps = append(gaps, UsageGap{Slot: h.Slot, After: last.Job, Before: h.Job, From: last.End, To: h.Start, GPUs: last.GPUs})
-		}
-		last = h
-	}
-	slices.SortStableFunc(gaps, func(a, b UsageGap) int { return a.From.Compare(b.From) })
-	return gaps
 }

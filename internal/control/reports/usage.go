@@ -68,7 +68,6 @@ func count(c *control.Change, seen *pool.Sighting, totals []pool.Total) error {
 	}
 	h.Totals, h.CountedTo, h.Simulated = seen.Totals, seen.At, seen.Simulated
 	h.GPUs, h.Start = max(h.GPUs, seen.Holder.GPUs), cmp.Or(h.Start, seen.Holder.StartTime)
-	h.Admitted = h.Admitted || seen.Generation > 0 && seen.Phase == pool.PhaseActive
 	return c.Tx.PutHolding(ctx, h)
 }
 

@@ -1,0 +1,25 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// claimProcesses ties to a lease the processes of its steps that the probe
+// could not: servers that set their own title overwrite their environment.
+func (a *Agent) claimProcesses(gpus []pool.Reading) {
+	for i := range gpus {
+		for j := range gpus[i].Processes {
+			p := &gpus[i].Processes[j]
+			if !p.Request.IsZero() || p.Job != a.Job || p.Step == "" {
+				continue
+			}
+			for _, l := range a.leases {
+				if l.stepID() == p.Step || slices.ContainsFunc(l.shells, func(s *shell) bool { return s.step != nil && s.step.id == p.Step }) {
+					p.Request = l.key()
+				}
+			}
+		}
+	}
+}
