@@ -11,20 +11,22 @@ import (
 func TestHistoryTakesEachFreshSampleOnce(t *testing.T) {
 	b := openBooks(t, 2, 1)
 	b.run("exp", "vision", 2)
-	sample, stuck := b.Config.Agent.Sample, &b.holder.Beat.Nodes[1]
+	b.Advance(b.Config.Agent.Sample / 2)
+	sampledAt := b.Now()
 	for i := range 30 {
-		b.report(sample - 3*time.Millisecond)
+		b.Advance(b.Config.Agent.Sample)
 		for range 3 { // a burst
-			b.report(time.Millisecond)
-		}
-		// The second node's probe is silent for a while, and its last sample is repeated.
-		if stuck.Age += sample; i < 10 || i >= 20 {
-			stuck.Age = 0
+			// The second node's probe is silent for a while, and its last sample is repeated.
+			if b.Advance(time.Millisecond); i < 10 || i >= 20 {
+				sampledAt = b.Now()
+			}
+			b.holder.Beat.Nodes[1].Age = b.Now().Sub(sampledAt)
+			b.report(0)
 		}
 	}
 	uses, err := b.service().GPUUse(b.Context(), pool.Key{ID: "exp"})
 	b.Must(err)
-	if len(uses) != 2 || uses[0].Receipts != 30 || uses[1].Receipts > 21 {
+	if len(uses) != 2 || uses[0].Receipts != 30 || uses[1].Receipts != 20 {
 		t.Errorf("the request's GPUs: %+v", uses)
 	}
 	history, err := b.service().History(b.Context(), pool.HistoryQuery{Slot: "a"})
