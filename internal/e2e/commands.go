@@ -124,7 +124,7 @@ func (p *Pool) Bootstrap(names ...pool.SlotName) {
 	for _, s := range slots {
 		renews := !slices.Contains(s.Lines, `renewal = "none"`)
 		p.AwaitSlot(s.Name, "ready", func(s api.Slot) bool {
-			return s.Current != nil && s.Spare+s.Warm+s.Work == s.Nodes*s.GPUsPerNode && (!renews || s.Next != nil && s.Next.JobID != nil)
+			return s.Current != nil && s.Spare+s.Warm+s.Work == s.Nodes*s.GPUsPerNode && (!renews || s.Next != nil && s.Next.TimeLimitS != nil)
 		})
 	}
 }

@@ -34,9 +34,6 @@ func Main(m *testing.M) {
 	_ = flag.Set("test.parallel", "8")
 	m.Run()
 	shared.Close()
-	if binDir != "" {
-		_ = os.RemoveAll(binDir)
-	}
 }
 
 // Root is the folder of the checkout.
@@ -53,17 +50,15 @@ var build = sync.OnceValue(func() (err error) {
 		}
 		return nil
 	})
-	if binDir, err = os.MkdirTemp("", "poolweb-bin"); err != nil {
+	if binDir, err = slurmtest.Scratch(); err != nil {
 		return err
 	}
 	binary := filepath.Join(binDir, "poolweb")
 	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "github.com/poolweb/poolweb/cmd/poolweb").CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
-	for _, path := range []string{binDir, binary} {
-		if err := os.Chmod(path, 0o755); err != nil {
-			return err
-		}
+	if err := os.Chmod(binary, 0o755); err != nil {
+		return err
 	}
 	return os.Symlink("poolweb", filepath.Join(binDir, "pool"))
 })

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/home"
@@ -165,6 +166,9 @@ func (c *Cluster) Shutdown(ctx context.Context) error {
 		for _, r := range left {
 			if ctx.Err() != nil || !r.Supervisor.Alive() {
 				proc.KillAll(r.processes)
+			}
+			if r.Job.State.Ended() {
+				r.Supervisor.Signal(syscall.SIGTERM) // in case it cannot read that
 			}
 		}
 		time.Sleep(tick)

@@ -46,6 +46,18 @@ func init() { //nolint:gochecknoinits // any test binary must be able to be a gu
 	}
 }
 
+// Scratch is a folder that any user can enter, and that goes when this process does.
+var Scratch = sync.OnceValues(func() (string, error) {
+	dir, err := os.MkdirTemp("", "poolweb")
+	if err == nil {
+		scratchGuard, err = startGuard(dir)
+	}
+	return dir, errors.Join(err, os.Chmod(dir, 0o755))
+})
+
+// scratchGuard is kept so that its input stays open.
+var scratchGuard *guard
+
 func startGuard(dir string) (*guard, error) {
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{guardName, dir}, Dir: dir, Stderr: os.Stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
@@ -99,7 +111,7 @@ func runGuard(dir string) error {
 	}
 	proc.KillAll(func() []proc.Process { return proc.Descendants(nil, self) })
 	proc.Reap(nil)
-	return os.RemoveAll(dir)
+	return retry(func() error { return os.RemoveAll(dir) }) // a process that is not below it may still write there
 }
 
 func (l launch) start() launched {

@@ -75,7 +75,10 @@ func (u User) Command(env []string, name string, args ...string) *exec.Cmd {
 // Its path is short enough to hold Unix sockets.
 func (u User) TempDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "pw")
+	dir, err := Scratch()
+	if err == nil {
+		dir, err = os.MkdirTemp(dir, "pw")
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
