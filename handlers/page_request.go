@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolweb/poolweb/internal/control/leases"
 	"github.com/poolweb/poolweb/internal/control/quota"
+	"github.com/poolweb/poolweb/internal/control/reports"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/views"
 )
@@ -37,7 +38,18 @@ func (h *Handlers) requestPage(r *http.Request, p *views.Page) (templ.Component,
 	if story.Attempt > 0 && err == nil {
 		story.Log, err = h.logWindow(r, p, key)
 	}
+	if story.Attempt > 0 && p.Charts && err == nil {
+		err = h.chart(r, p, story)
+	}
 	return p.Request(story), err
+}
+
+func (h *Handlers) chart(r *http.Request, p *views.Page, story *views.Story) (err error) {
+	if story.History, err = h.history(r, p, pool.HistoryQuery{Request: story.Key, Points: smallChart}); err != nil {
+		return err
+	}
+	story.Uses, err = reports.Service{Core: h.core}.GPUUse(r.Context(), story.Key)
+	return err
 }
 
 func (h *Handlers) members(r *http.Request, p *views.Page, id pool.RequestID) (views.Listing, error) {

@@ -12,6 +12,7 @@ import (
 // Account is the usage page: one period, by day and by the chosen dimension.
 type Account struct {
 	Days, Split pool.Usage
+	Problem     pool.Note // with the period that was asked for
 	Paging      Paging
 	CSV, JSON   string // the addresses of the same figures as files
 }

@@ -1,0 +1,79 @@
+package browsertest
+
+import (
+	"context"
+	_ "embed"
+	"os"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+)
+
+//go:embed testdata/axe-core-4.14.1.min.js
+var axe string
+
+func call[P, R any](b *Tab, command cdp.Command[P, R], params P) {
+	b.t.Helper()
+	run(b, "emulate", chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
+		_, err := cdp.Call(ctx, target, command, params)
+		return err
+	}))
+}
+
+// Resize sets the size of the window.
+func (b *Tab) Resize(width, height int64) {
+	b.t.Helper()
+	run(b, "resize", chromedp.EmulateViewport(width, height))
+}
+
+// Scheme sets the system's colour scheme: light or dark.
+func (b *Tab) Scheme(name string) {
+	b.t.Helper()
+	call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}}})
+}
+
+// Zone sets the reader's time zone.
+func (b *Tab) Zone(name string) {
+	b.t.Helper()
+	call(b, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: name})
+}
+
+// Language sets the languages that the browser asks for.
+func (b *Tab) Language(accept string) {
+	b.t.Helper()
+	call(b, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: "Chromium", AcceptLanguage: accept})
+}
+
+// DisableScripts stops the page's own scripts; the test's still run.
+func (b *Tab) DisableScripts() {
+	b.t.Helper()
+	call(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+}
+
+// Violations lists what axe-core finds serious or critical, by all its rules or by those named.
+func (b *Tab) Violations(rules ...string) []string {
+	b.t.Helper()
+	if !Eval[bool](b, "'axe' in window") {
+		Eval[bool](b, axe+"\n;true")
+	}
+	options := "{resultTypes: ['violations']"
+	if len(rules) > 0 {
+		options += ", runOnly: ["
+		for _, rule := range rules {
+			options += quoted(rule) + ","
+		}
+		options += "]"
+	}
+	return Eval[[]string](b, "axe.run(document, "+options+`}).then(r => r.violations
+		.filter(v => v.impact === 'serious' || v.impact === 'critical')
+		.map(v => v.id + ': ' + v.nodes[0].html.slice(0, 160) + ' ' + v.nodes[0].failureSummary))`)
+}
+
+// Screenshot writes the whole page as a PNG file.
+func (b *Tab) Screenshot(path string) {
+	b.t.Helper()
+	if err := os.WriteFile(path, run(b, "screenshot", chromedp.FullScreenshot(100)), 0o644); err != nil {
+		b.t.Fatal(err)
+	}
+}
