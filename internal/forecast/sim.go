@@ -100,14 +100,18 @@ func (s *sim) next() time.Time {
 	return at
 }
 
-// step moves to the next instant, lets all that is due happen, and schedules once.
 func (s *sim) step() {
+	s.catchUp()
+	s.decideOn(s.snap)
+}
+
+// catchUp moves to the next instant, and lets all that is due then happen.
+func (s *sim) catchUp() {
 	s.advance(s.next())
 	for due := s.agenda.first(); due != nil && !due.at.After(s.snap.Now); due = s.agenda.first() {
 		heap.Pop(&s.agenda)
 		due.do()
 	}
-	s.decideOn(s.snap)
 }
 
 func (s *sim) advance(to time.Time) {

@@ -43,20 +43,29 @@ func (c claim) admits(end time.Duration) bool {
 	return c.used+c.count <= c.limit && (c.head == nil || c.count <= c.spare || end <= c.head.at)
 }
 
-// reserve keeps the claim for holder from the first time that it can be met, and no earlier than from.
-func (c claim) reserve(holder pool.Key, from time.Duration) {
-	if c.head != nil || c.count > c.limit {
+// earliest is when enough will have come back for the claim.
+func (c claim) earliest() (at time.Duration) {
+	short := c.used + c.count - c.limit
+	if short > 0 {
+		slices.SortFunc(c.uses, func(a, b use) int { return cmp.Compare(a.end, b.end) })
+	}
+	for i := 0; short > 0 && i < len(c.uses); i++ {
+		short, at = short-c.uses[i].count, c.uses[i].end
+	}
+	return at
+}
+
+// keep reserves the claim, unless an earlier request has done so.
+func (c claim) keep(head *reservation) {
+	if c.head != nil {
 		return
 	}
-	slices.SortFunc(c.uses, func(a, b use) int { return cmp.Compare(a.end, b.end) })
-	left := c.limit - c.used
+	c.head, c.spare = head, c.limit-c.count
 	for _, u := range c.uses {
-		if left >= c.count && u.end > from {
-			break
+		if u.end > head.at {
+			c.spare -= u.count
 		}
-		left, from = left+u.count, max(from, u.end)
 	}
-	c.head, c.spare = &reservation{holder, from}, left-c.count
 }
 
 // account is the GPUs of one subpool, or for one GPU type those that the

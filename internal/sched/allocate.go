@@ -16,11 +16,17 @@ const (
 )
 
 // view is a way of looking at nodes. Reserved room counts only for work that
-// would be gone by the reservation; an end of zero stands for never.
+// would be gone, at end, by the reservation.
 type view struct {
 	when moment
 	end  time.Duration
 }
+
+// Ends that stand for something else.
+const (
+	never      time.Duration = 0
+	regardless time.Duration = -1 // of any reservation
+)
 
 func (n *node) room(v view) amount {
 	var room amount
@@ -34,7 +40,7 @@ func (n *node) room(v view) amount {
 	case empty:
 		return n.whole
 	}
-	if n.head != nil && (v.end == 0 || v.end > n.head.at) {
+	if n.head != nil && (v.end == never || v.end > n.head.at) {
 		return room.atMost(n.spare)
 	}
 	return room

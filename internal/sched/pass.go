@@ -124,18 +124,20 @@ func (p *pass) wakeAt(t time.Time) {
 	}
 }
 
-// Span is the longest that r would keep GPUs from now on. Its retries and its
-// hold are spent from its budget; its launches and its last drain are not.
-func Span(r *pool.Request, now time.Time) time.Duration {
-	span := r.Left(now) + r.Spec.Drain.Length()
-	switch {
-	case r.State == pool.Queued:
-		span += time.Duration(1+r.Spec.Retries) * launchMargin
-	case !r.HeldUntil.IsZero():
-		span = min(span, r.HeldUntil.Sub(now))
+// stay is how long r keeps its GPUs from now if it is not renewed. Its retries
+// and its hold are spent from its budget, and its last drain comes after.
+func stay(r *pool.Request, now time.Time) time.Duration {
+	d := r.Left(now) + r.Spec.Drain.Length()
+	if !r.HeldUntil.IsZero() {
+		d = min(d, r.HeldUntil.Sub(now))
 	}
 	if !r.Spec.Deadline.IsZero() {
-		span = min(span, r.Spec.Deadline.Sub(now))
+		d = min(d, r.Spec.Deadline.Sub(now))
 	}
-	return max(span, 0)
+	return max(d, 0)
+}
+
+// span is the longest stay of a queued request: its budget stands still during each launch.
+func span(r *pool.Request, now time.Time) time.Duration {
+	return stay(r, now) + time.Duration(1+r.Spec.Retries)*launchMargin
 }

@@ -34,7 +34,7 @@ func (p *pass) reclaim(w *waiter, covered []*option) bool {
 		}
 	}
 	seats := p.allocate(best, view{when: drained})
-	best.occupy(seats, ripe+w.span)
+	best.occupy(seats, ripe+stay(w.request, p.Now))
 	for _, seat := range seats {
 		n := &s.nodes[seat.lane]
 		n.free = n.free.atMost(n.soon)

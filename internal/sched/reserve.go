@@ -6,77 +6,85 @@ import (
 	"time"
 )
 
-// reserve makes a request that did not start the head of whatever it waits for
-// and that has no head yet, and reports whether there was any such thing.
-// On the options in covered it may count on preempting.
-func (p *pass) reserve(w *waiter, covered []*option) (reserved bool) {
+// reserve makes a request that did not start the head of what it waits for, if
+// that has no head yet: a limit that is used up, or else a slot's nodes. Either
+// way it keeps all it will need. On the options in covered it may count on preempting.
+func (p *pass) reserve(w *waiter, covered []*option) bool {
 	w.outcome = passedOver
 	var best *option
 	var bestSeats []seat
 	var bestAt time.Duration
 	for i := range w.class.options {
-		o := &w.class.options[i]
-		if !o.possible {
-			continue
-		}
-		if !o.admitted(w.span) {
-			// It keeps its place in line for the limit, and leaves the nodes to others meanwhile.
-			for _, c := range o.claims {
-				if c.head == nil && !c.admits(w.span) {
-					c.reserve(w.request.Key, 0)
-					reserved = true
-				}
+		if o := &w.class.options[i]; o.possible && o.headless(w.span) {
+			if at, seats := p.earliest(o, slices.Contains(covered, o)); seats != nil && (best == nil || at < bestAt) {
+				best, bestAt, bestSeats = o, at, seats
 			}
-			continue
-		}
-		if slices.Contains(o.slot.heads, o.binding) {
-			continue
-		}
-		if at, seats := p.earliest(o, slices.Contains(covered, o)); seats != nil && (best == nil || at < bestAt) {
-			best, bestAt, bestSeats = o, at, seats
 		}
 	}
 	if best == nil {
-		return reserved
+		return false
+	}
+	// One that waits for a limit leaves the slot's headship open, or a long
+	// sweep that is short of licences would leave all behind it unprotected.
+	if best.admitted(w.span) {
+		best.slot.heads, w.outcome = append(best.slot.heads, best.binding), heading
 	}
 	head := &reservation{w.request.Key, bestAt}
 	for _, seat := range bestSeats {
 		n := &best.slot.nodes[seat.lane]
-		n.head, n.spare = head, n.later.minus(seat.amount)
+		n.keep(head, n.later.minus(seat.amount))
 	}
 	for _, c := range best.claims {
-		c.reserve(w.request.Key, bestAt)
+		c.keep(head)
 	}
-	best.slot.heads = append(best.slot.heads, best.binding)
-	w.outcome = heading
 	p.traceReserved(w, best, bestAt)
 	return true
 }
 
+// headless reports whether what the option waits for has no head yet.
+func (o *option) headless(span time.Duration) bool {
+	if o.admitted(span) {
+		return !slices.Contains(o.slot.heads, o.binding)
+	}
+	return slices.ContainsFunc(o.claims, func(c claim) bool { return c.head == nil && !c.admits(span) })
+}
+
+// keep adds a reservation to a node. Two become one that is as strict as both.
+func (n *node) keep(head *reservation, spare amount) {
+	if n.head != nil {
+		spare = spare.atMost(n.spare)
+	}
+	if n.spare = spare; n.head == nil || head.at < n.head.at {
+		n.head = head
+	}
+}
+
 // earliest lets the slot's tenants end, one time after another, until the
 // option fits. It leaves the room at that time in each node's later.
-func (p *pass) earliest(o *option, preempts bool) (time.Duration, []seat) {
+func (p *pass) earliest(o *option, preempts bool) (at time.Duration, seats []seat) {
+	for _, c := range o.claims {
+		at = max(at, c.earliest())
+	}
 	end := func(t *tenant) time.Duration {
 		if preempts && t.borrower {
 			return min(t.end, t.ripe)
 		}
 		return t.end
 	}
-	s := o.slot
+	s, then := o.slot, view{supposed, regardless}
 	gpus := s.supposeDrained()
 	slices.SortFunc(s.tenants, func(a, b *tenant) int { return cmp.Compare(end(a), end(b)) })
-	var at time.Duration
 	for _, t := range s.tenants {
 		if t.leaving {
 			continue
 		}
-		if end(t) > at && gpus >= o.gpus && o.fits(view{when: supposed}) {
+		if end(t) > at && gpus >= o.gpus && o.fits(then) {
 			break
 		}
 		s.supposeGone(t)
-		gpus, at = gpus+t.gpus, end(t)
+		gpus, at = gpus+t.gpus, max(at, end(t))
 	}
-	return at, p.allocate(o, view{when: supposed})
+	return at, p.allocate(o, then)
 }
 
 // supposeDrained starts a what-if from the room there will soon be, and counts its GPUs.

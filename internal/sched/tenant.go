@@ -33,7 +33,7 @@ func (p *pass) seatTenants() {
 		t, s := &p.tenants[i], p.slot(r.Placement.Slot)
 		*t = tenant{request: r, gpus: r.Placement.GPUs(), leaving: leaving(r), account: p.account(r.Spec.Subpool)}
 		if !t.leaving {
-			t.end = Span(r, p.Now)
+			t.end = stay(r, p.Now)
 		}
 		if s != nil {
 			first := len(seats)

@@ -58,7 +58,7 @@ func (p *pass) gate() {
 			} else {
 				w.class = p.classOf(spec)
 			}
-			if last, w.span = w, max(Span(r, p.Now), 1); len(w.class.options) == 0 {
+			if last, w.span = w, span(r, p.Now); len(w.class.options) == 0 {
 				w.outcome = barred
 			}
 		}
@@ -125,9 +125,7 @@ func (p *pass) tryGuaranteed(w *waiter, turn pool.Code, position int) {
 		return
 	}
 	p.reserve(w, covered)
-	if o := covered[0]; o.admitted(w.span) {
-		o.account.awaited += o.gpus
-	}
+	covered[0].account.awaited += covered[0].gpus
 }
 
 func (p *pass) trySpare(w *waiter, position int) {
@@ -148,7 +146,7 @@ func (p *pass) trySpare(w *waiter, position int) {
 // start grants a request if it fits now: on the first slot where it takes
 // nothing reserved, and failing that as backfill.
 func (p *pass) start(w *waiter) bool {
-	for _, end := range [...]time.Duration{0, w.span} {
+	for _, end := range [...]time.Duration{never, w.span} {
 		for i := range w.class.options {
 			o := &w.class.options[i]
 			if !o.possible || !o.admitted(w.span) {
@@ -173,7 +171,7 @@ func (p *pass) grant(w *waiter, o *option, seats []seat) {
 		g.Placement.Lanes[i] = pool.Share{Lane: seat.lane, GPUs: gpus, Resources: seat.resources()}
 	}
 	o.slot.free -= o.gpus
-	if head := o.occupy(seats, w.span); head != nil {
+	if head := o.occupy(seats, stay(w.request, p.Now)); head != nil {
 		g.BackfillUntil, g.BackfillFor = p.Now.Add(head.at), head.holder
 	}
 	w.outcome = granted

@@ -1,0 +1,273 @@
+package forecast
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/poolweb/poolweb/internal/need"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/sched"
+)
+
+func TestMain(m *testing.M) {
+	flags := map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true", "rapid.checks": "100"}
+	if need.Long() {
+		flags["rapid.checks"] = "3000"
+	}
+	for name, value := range flags {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+const (
+	minRuntime = 10 * time.Minute
+	maxGrace   = 2 * time.Minute
+)
+
+// scenario draws a pool and a workload, line by line.
+type scenario struct {
+	t        *rapid.T
+	lines    []string
+	gpus     int
+	subpools []string
+}
+
+func (s *scenario) add(format string, args ...any) {
+	s.lines = append(s.lines, fmt.Sprintf(format, args...))
+}
+
+func (s *scenario) pick(label string, choices ...string) string {
+	return rapid.SampledFrom(choices).Draw(s.t, label)
+}
+
+func (s *scenario) slots(count int, extras ...string) {
+	s.add("resource licence count=2")
+	for i := range count {
+		nodes := rapid.IntRange(1, 4).Draw(s.t, "nodes")
+		s.gpus += 4 * nodes
+		s.add("slot s%d nodes=%d gpus-per-node=4 cpus=32 %s", i, nodes, s.pick("slot", append(extras, "")...))
+	}
+}
+
+func (s *scenario) subpool(name string, least int) {
+	s.gpus -= least
+	s.add("subpool %s min=%d max=%d %s", name, least, least+rapid.IntRange(0, 20).Draw(s.t, "above"),
+		map[bool]string{true: "bind"}[least > 0 && least%4 == 0 && s.pick("bound", "", "", "yes") != ""])
+}
+
+func (s *scenario) teams() {
+	for i := range rapid.IntRange(1, 3).Draw(s.t, "subpools") {
+		s.subpools = append(s.subpools, fmt.Sprint("subpool=p", i))
+		s.subpool(fmt.Sprint("p", i), rapid.IntRange(0, s.gpus).Draw(s.t, "min"))
+	}
+}
+
+func (s *scenario) work(extras ...string) {
+	for i := range rapid.IntRange(5, 40).Draw(s.t, "requests") {
+		s.add("submit r%d gpus=%s lease=%dm at=%dm grace=%s %s %s %s", i, s.pick("gpus", "1", "1", "2", "3", "4", "7", "8", "12"),
+			rapid.IntRange(1, 200).Draw(s.t, "lease"), rapid.IntRange(0, 200).Draw(s.t, "at"), s.pick("grace", "0", "5s", "2m"),
+			s.pick("runs", "", "runs=7m", "runs=40m"), s.pick("subpool", append(s.subpools, "")...), s.pick("extra", append(extras, "", "")...))
+	}
+}
+
+// start takes in the lines; a request that could never run is refused, and left out.
+func (s *scenario) start() *sim {
+	s.t.Log(strings.Join(s.lines, "\n"))
+	session := NewSession(EmptyWorld())
+	for _, line := range s.lines {
+		if _, err := session.Exec(line); err != nil && !strings.HasPrefix(string(pool.AsError(err).Code), "larger_than") {
+			s.t.Fatalf("%s: %v", line, err)
+		}
+	}
+	session.sim.watch = nil
+	return session.sim
+}
+
+func runOut(t *rapid.T, s *sim, each func()) {
+	for steps := 0; !s.settled(); steps++ {
+		if steps > 20_000 {
+			t.Fatal("it does not end")
+		}
+		s.step()
+		each()
+	}
+}
+
+func anyScenario(t *rapid.T) *scenario {
+	s := &scenario{t: t}
+	s.slots(rapid.IntRange(1, 2).Draw(t, "slots"), "walltime=90m gap=7m")
+	s.teams()
+	s.work("priority=1", "resource=licence:1", "cpus=20", "array=0-4%2", "begin=4h", "slot=s0")
+	return s
+}
+
+func TestAllWorkEndsAndOnlyRipeBorrowersArePreempted(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := anyScenario(t).start()
+		s.watch = func(e Event) {
+			if e.Code != pool.SimPreempted {
+				return
+			}
+			victim := s.jobs[e.Request].request
+			if ran := e.At.Sub(victim.GrantedAt); ran < minRuntime {
+				t.Fatalf("%s was preempted after %v", e.Request, ran)
+			}
+			if victim.Spec.Subpool != "" && useOf(s, victim.Spec.Subpool) <= s.subpools()[victim.Spec.Subpool].Min {
+				t.Fatalf("%s was preempted within its minimum", e.Request)
+			}
+			if s.jobs[e.Other].request.Spec.Subpool == victim.Spec.Subpool {
+				t.Fatalf("%s was preempted by its own subpool", e.Request)
+			}
+		}
+		runOut(t, s, func() {
+			for _, sub := range s.snap.Subpools {
+				if use := useOf(s, sub.Name); use > sub.Max {
+					t.Fatalf("%s uses %d GPUs of at most %d", sub.Name, use, sub.Max)
+				}
+			}
+		})
+		if len(s.snap.Queue) > 0 {
+			t.Fatalf("%s never starts: %+v", s.snap.Queue[0].Key, s.reasons()[s.snap.Queue[0].Key])
+		}
+	})
+}
+
+func useOf(s *sim, name pool.SubpoolName) (gpus int) {
+	for _, r := range s.snap.Leases {
+		if r.Spec.Subpool == name {
+			gpus += r.Placement.GPUs()
+		}
+	}
+	return gpus
+}
+
+// With no arrival and no end, preemption must come to rest by itself.
+func TestPreemptionNeverLoops(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sc := &scenario{t: t}
+		sc.slots(rapid.IntRange(1, 2).Draw(t, "slots"))
+		sc.teams()
+		for i := range rapid.IntRange(5, 30).Draw(t, "requests") {
+			sc.add("submit r%d gpus=%s lease=1000d at=%dm grace=%s %s", i, sc.pick("gpus", "1", "2", "3", "4", "8"),
+				rapid.IntRange(0, 100).Draw(t, "at"), sc.pick("grace", "5s", "2m"), sc.pick("subpool", append(sc.subpools, "")...))
+		}
+		s := sc.start()
+		start := s.snap.Now
+		s.watch = func(e Event) {
+			if e.Code == pool.SimPreempted && e.At.Sub(start) > 24*time.Hour {
+				t.Fatalf("%s is still being preempted after a day", e.Request)
+			}
+		}
+		for s.next().Sub(start) < 999*24*time.Hour && !s.settled() {
+			s.step()
+		}
+	})
+}
+
+func TestAMinimumIsMetAfterTheDrain(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sc := &scenario{t: t}
+		sc.slots(rapid.IntRange(1, 2).Draw(t, "slots"))
+		least, at := rapid.IntRange(1, sc.gpus).Draw(t, "guarantee"), rapid.IntRange(0, 200).Draw(t, "claimed at")
+		sc.subpool("own", least)
+		sc.teams()
+		sc.work("priority=9", "array=0-4")
+		sc.add("submit shells type=development gpus=1 lease=9h array=0-%d", rapid.IntRange(0, 9).Draw(t, "shells"))
+		sc.add("submit mine subpool=own gpus=1 lease=9h array=1-%d at=%dm", least, at)
+		s := sc.start()
+		runOut(t, s, func() {})
+		for key, j := range s.jobs {
+			if waited := j.startedAt.Sub(j.queuedAt); key.ID == "mine" && (waited < 0 || waited > minRuntime+maxGrace) {
+				t.Fatalf("%s waited %v", key, waited)
+			}
+		}
+	})
+}
+
+// Each request in turn is the head, and nothing that comes later delays it.
+func TestNoStarvationWithinOnePriority(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sc := &scenario{t: t}
+		sc.slots(rapid.IntRange(1, 2).Draw(t, "slots"))
+		sc.work("resource=licence:1", "resource=licence:2", "cpus=20", "array=0-4", "slot=s0")
+		s := sc.start()
+		promised := map[pool.Key]time.Time{}
+		runOut(t, s, func() {
+			if len(s.snap.Queue) == 0 {
+				return
+			}
+			head := s.snap.Queue[0].Key
+			if _, known := promised[head]; !known {
+				// At the latest it starts when all that runs now has run out.
+				for _, r := range s.snap.Leases {
+					if end := s.snap.Now.Add(r.Left(s.snap.Now) + r.Spec.Drain.Length()); end.After(promised[head]) {
+						promised[head] = end
+					}
+				}
+			}
+			for _, step := range Trace(s.snap, head).Entries[0].Steps {
+				if step.Code == pool.TraceReserved && step.At.Before(promised[head]) {
+					promised[head] = step.At
+				}
+			}
+		})
+		for key, at := range promised {
+			// The scheduler counts a lease that is draining as gone.
+			if late := s.jobs[key].startedAt.Sub(at); late > maxGrace {
+				t.Fatalf("%s started %v after its reservation", key, late)
+			}
+		}
+	})
+}
+
+func TestTheSameScenarioGivesTheSameRunTracedOrNot(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sc := anyScenario(t)
+		var runs [2][]Event
+		for i := range runs {
+			s := sc.start()
+			s.watch = func(e Event) { runs[i] = append(runs[i], e) }
+			if i == 1 {
+				s.trace, s.onTrace = only(pool.Key{}), func(pool.Trace) {}
+			}
+			runOut(t, s, func() {})
+		}
+		if !slices.Equal(runs[0], runs[1]) {
+			t.Fatal("the runs differ")
+		}
+	})
+}
+
+func TestRecordedPassesReplayToTheSameDecisions(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := anyScenario(t).start()
+		var records [][]byte
+		for len(records) < 25 && !s.settled() {
+			s.catchUp()
+			packed, err := Record(s.snap, sched.Decide(s.snap))
+			if err != nil {
+				t.Fatal(err)
+			}
+			records = append(records, packed)
+			s.decideOn(s.snap)
+		}
+		replay := NewSession(World{Config: s.config})
+		if err := replay.Replay(records); err != nil {
+			t.Fatal(err)
+		}
+		_, err := replay.Exec("run")
+		got, want := replay.Report(), s.report()
+		if err != nil || *got.Replay != (Replay{Passes: len(records)}) || got.Preemptions != want.Preemptions || got.Wait != want.Wait {
+			t.Fatalf("%v: replayed %+v as %+v, %+v", err, want, got, got.Replay)
+		}
+	})
+}

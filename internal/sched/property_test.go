@@ -1,0 +1,127 @@
+package sched
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// anyBed is a pool with sick GPUs, subpools and bindings.
+func anyBed(t *rapid.T) (*bed, []pool.SlotName, []pool.SubpoolName) {
+	b := newBed()
+	slots, subpools := []pool.SlotName{"a", "b"}[:rapid.IntRange(1, 2).Draw(t, "slots")], []pool.SubpoolName{""}
+	for _, name := range slots {
+		seen := b.slot(name, rapid.IntRange(1, 4).Draw(t, "nodes"), 4)
+		for range rapid.IntRange(0, 2).Draw(t, "sick") {
+			node := &seen.Nodes[rapid.IntRange(0, len(seen.Nodes)-1).Draw(t, "lane")]
+			gpu := &node.GPUs[rapid.IntRange(0, 3).Draw(t, "gpu")]
+			if gpu.Role = pool.RoleUnknown; rapid.Bool().Draw(t, "faulty") {
+				gpu.Fault.Code = pool.GPULost
+			}
+		}
+	}
+	left := b.cfg.GPUsOfType("")
+	for i := range rapid.IntRange(0, 3).Draw(t, "subpools") {
+		name, least := pool.SubpoolName(fmt.Sprint("s", i)), rapid.IntRange(0, left).Draw(t, "min")
+		b.subpool(name, least, least+rapid.IntRange(0, 16).Draw(t, "above"))
+		if sub := b.st.Subpools[name]; least > 0 && least%4 == 0 && rapid.Bool().Draw(t, "bound") {
+			sub.Bound = sub.FitNodes(b.cfg, b.st.Subpools, nil) == nil
+		}
+		subpools, left = append(subpools, name), left-least
+	}
+	return b, slots, subpools
+}
+
+func anySpec(t *rapid.T, id string, slots []pool.SlotName, subpools []pool.SubpoolName) *pool.Spec {
+	return spec(id, rapid.SampledFrom([]int{1, 1, 2, 3, 4, 7, 8, 0}).Draw(t, "gpus"),
+		on(rapid.Permutation(slots).Draw(t, "slots")[:rapid.IntRange(1, len(slots)).Draw(t, "slot count")]...),
+		in(rapid.SampledFrom(subpools).Draw(t, "subpool")), priority(rapid.IntRange(0, 1).Draw(t, "priority")),
+		lasting(rapid.SampledFrom([]time.Duration{time.Minute, time.Hour, 5 * time.Hour}).Draw(t, "lease")),
+		using(rapid.SampledFrom([]pool.Resources{nil, nil, nil, {"licence": 1}, {"licence": 2}, {pool.CPUs: 20}}).Draw(t, "resources")),
+		array(rapid.SampledFrom([]string{"0", "0", "0-5"}).Draw(t, "array"), rapid.IntRange(0, 3).Draw(t, "limit")))
+}
+
+// Properties over time are tested in package forecast; these hold of each pass.
+func TestEveryPass(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b, slots, subpools := anyBed(t)
+		for i := range 30 {
+			for j := range rapid.IntRange(0, 2).Draw(t, "arrivals") {
+				b.queue(anySpec(t, fmt.Sprint("r", i, "-", j), slots, subpools))
+			}
+			if leases := b.snapshot().Leases; len(leases) > 0 && rapid.Bool().Draw(t, "an exit") {
+				b.exit(leases[rapid.IntRange(0, len(leases)-1).Draw(t, "lease")].Key.String())
+			}
+			b.wait(rapid.SampledFrom([]time.Duration{0, time.Minute, 11 * time.Minute}).Draw(t, "pause"))
+			checkSamePlan(t, b)
+			b.pass()
+			checkLimits(t, b)
+			for _, r := range b.snapshot().Queue {
+				if r.Reason.IsZero() || r.Reason.Code == pool.WaitingForScheduler {
+					t.Fatalf("%s has no reason", r.Key)
+				}
+			}
+		}
+	})
+}
+
+func checkSamePlan(t *rapid.T, b *bed) {
+	snap := b.snapshot()
+	plan := Decide(snap)
+	traced, _ := Options{Trace: func(pool.Key) bool { return true }}.Decide(snap)
+	uncached, _ := Options{noCache: true}.Decide(snap)
+	for name, other := range map[string]Plan{"again": Decide(b.snapshot()), "traced": traced, "uncached": uncached} {
+		if !reflect.DeepEqual(plan, other) {
+			t.Fatalf("the plan differs %s:\n%+v\n%+v", name, plan, other)
+		}
+	}
+	quiet, _ := Options{Quiet: true}.Decide(snap)
+	snap.Queue = plan.Weighed
+	for name, other := range map[string]Plan{"quietly": quiet, "with only the weighed": Decide(snap)} {
+		if !reflect.DeepEqual(plan.Grants, other.Grants) || !slices.Equal(plan.Preemptions, other.Preemptions) {
+			t.Fatalf("the decisions differ %s:\n%+v\n%+v", name, plan, other)
+		}
+	}
+}
+
+func checkLimits(t *rapid.T, b *bed) {
+	used := map[string]int{}
+	take := func(n, limit int, what ...any) {
+		name := fmt.Sprintln(what...)
+		if used[name] += n; used[name] > limit {
+			t.Fatalf("%d of %d in use: %s", used[name], limit, name)
+		}
+	}
+	owners := pool.NodeOwners(b.st.Subpools)
+	for _, r := range b.snapshot().Leases {
+		sub, slot := b.st.Subpools[r.Spec.Subpool], r.Placement.Slot
+		seen, _ := b.st.Slots[slot].Holder()
+		if lanes, _ := r.Spec.Size.On(len(seen.Nodes), 4); len(lanes) != len(r.Placement.Lanes) || !slices.Contains(r.Spec.Slots, slot) {
+			t.Fatalf("%s is placed at %v", r.Key, r.Placement)
+		}
+		take(r.Spec.Resources["licence"], 2, "licences")
+		if sub != nil {
+			take(r.Placement.GPUs(), sub.Max, sub.Name)
+		}
+		if limit := r.Spec.Array.Limit; limit > 0 {
+			take(1, limit, r.Key.ID)
+		}
+		for _, share := range r.Placement.Lanes {
+			take(share.Resources[pool.CPUs], 32, slot, share.Lane, "CPUs")
+			if owner := owners[pool.NodeRef{Slot: slot, Lane: share.Lane}]; owner != r.Spec.Subpool && (owner != "" || sub != nil && sub.Bound) {
+				t.Fatalf("%s of %q is on a node of %q", r.Key, r.Spec.Subpool, owner)
+			}
+			for _, gpu := range share.GPUs {
+				if take(1, 1, slot, share.Lane, gpu); seen.Nodes[share.Lane].GPUs[gpu].Role != pool.RoleSpare {
+					t.Fatalf("%s has a GPU that was not on offer", r.Key)
+				}
+			}
+		}
+	}
+}
