@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,13 +16,15 @@ import (
 // stored by default, so the token is read from the submit line.
 const historyFields = "JobID,State,Timelimit,Submit,Eligible,Start,End,AllocTRES,NodeList,Account,Partition,QOS,JobName,SubmitLine"
 
-// history lists the account's jobs in accounting; none on a site without it.
+var errNoAccounting = errors.New("the site has no accounting")
+
+// history lists the account's jobs in accounting.
 func (c *Cluster) history(ctx context.Context, filter ...string) ([]pool.Job, error) {
 	sep := newSeparator()
 	args := []string{"--noheader", "--parsable", "--delimiter=" + sep, "--allocations", "--user=" + strconv.Itoa(c.uid), "--format=" + historyFields}
 	out, err := c.read(ctx, "sacct", append(args, filter...)...)
 	if refusedWith(err, "accounting storage is disabled") {
-		return nil, nil
+		return nil, errNoAccounting
 	}
 	if err != nil {
 		return nil, err
@@ -60,6 +63,29 @@ func parsePast(row []string, uid int) (pool.Job, error) {
 // not exist, so it only ever adds to what the controller said.
 func (c *Cluster) endedJob(ctx context.Context, id pool.JobID) (pool.Job, bool) {
 	jobs, _ := c.history(ctx, "--jobs="+string(id))
+	return endOf(jobs, id)
+}
+
+// withCanceller adds who cancelled a job. Accounting hears of it a few seconds
+// late, and a chain must not answer an administrator with a new job meanwhile.
+func (c *Cluster) withCanceller(ctx context.Context, job pool.Job) pool.Job {
+	const tries, pause = 14, 500 * time.Millisecond
+	for try := 1; ; try++ {
+		jobs, err := c.history(ctx, "--jobs="+string(job.ID))
+		past, ended := endOf(jobs, job.ID)
+		job.CancelledByOther, job.CancellerUnknown = past.CancelledByOther, !ended && !errors.Is(err, errNoAccounting)
+		if ended || err != nil || try == tries {
+			return job
+		}
+		select {
+		case <-ctx.Done():
+			return job
+		case <-time.After(pause):
+		}
+	}
+}
+
+func endOf(jobs []pool.Job, id pool.JobID) (pool.Job, bool) {
 	jobs = slices.DeleteFunc(jobs, func(j pool.Job) bool { return j.ID != id })
 	// A requeued job has an ended row beside its live one.
 	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j pool.Job) bool { return !j.State.Ended() }) {
@@ -74,6 +100,9 @@ func (c *Cluster) FindToken(ctx context.Context, token pool.Token, within time.D
 	var found []pool.Job
 	for _, filter := range [][]string{window, append(window, "--state=CANCELLED")} {
 		jobs, err := c.history(ctx, filter...)
+		if errors.Is(err, errNoAccounting) {
+			return nil, nil
+		}
 		if err != nil {
 			return nil, err
 		}

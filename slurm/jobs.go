@@ -117,14 +117,13 @@ func (c *Cluster) Job(ctx context.Context, id pool.JobID) (pool.Job, error) {
 	case where == listed && job.State == pool.JobPending:
 		job.Excluded, err = c.excluded(ctx, id)
 		return job, err
-	case where == listed && job.State != pool.JobCancelled:
+	case where == listed && job.State == pool.JobCancelled:
+		return c.withCanceller(ctx, job), nil
+	case where == listed:
 		return job, nil
 	}
 	past, ended := c.endedJob(ctx, id)
 	switch {
-	case where == listed:
-		job.CancelledByOther = past.CancelledByOther
-		return job, nil
 	case ended:
 		return past, nil
 	case where == invalid:

@@ -54,7 +54,11 @@ func (c *Chain) Take(ctx context.Context, listing []pool.Job) ([]pool.Job, error
 		job, err := c.Cluster.Job(ctx, id)
 		if err == nil {
 			answers = append(answers, job)
-		} else if needed {
+		}
+		if job.CancellerUnknown {
+			err = pool.Unavailable(pool.CancellerUnknown, pool.Args{Slot: c.Slot, Job: id})
+		}
+		if needed {
 			c.doubt = cmp.Or(c.doubt, err)
 		}
 	}

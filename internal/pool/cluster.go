@@ -134,6 +134,8 @@ type Job struct {
 	Excluded []string `json:"excluded,omitempty"`
 	// CancelledByOther is known only from accounting, so only Cluster.Job sets it.
 	CancelledByOther bool `json:"cancelled_by_other,omitzero"`
+	// CancellerUnknown says that the site has accounting, which could not tell that yet.
+	CancellerUnknown bool `json:"-"`
 }
 
 // JobSpec is one holder to submit.

@@ -37,6 +37,7 @@ const (
 	BackingOff         Code = "chain_backing_off"
 	SiblingsFirst      Code = "chain_siblings_first"
 	VoidJobLingers     Code = "void_job_lingers"
+	CancellerUnknown   Code = "canceller_unknown"
 )
 
 // What happened to a chain.

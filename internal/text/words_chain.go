@@ -89,6 +89,9 @@ var chainWords = []entry{
 	{pool.VoidJobLingers,
 		"void job {job} of slot {slot} is still {value} after scancel", "It is cancelled again on the next pass. If it stays, run `scancel {job}`.",
 		"槽位 {slot} 已作废的作业 {job} 在 scancel 后仍为 {value}", "下一轮会再次取消；若仍存在，请运行 `scancel {job}`。"},
+	{pool.CancellerUnknown,
+		"accounting has not said yet who cancelled job {job}, so slot {slot} submits nothing", "It goes on once `sacct -j {job}` answers, or the controller has forgotten the job.",
+		"记账数据尚未显示是谁取消了作业 {job}，槽位 {slot} 暂不提交", "待 `sacct -j {job}` 有结果或控制器清除该作业后即会继续。"},
 
 	// What happened to a chain.
 	{pool.HolderSubmitted,
