@@ -23,6 +23,9 @@ func (c *Chain) Submit(ctx context.Context, plan Plan) error {
 		Token: token, Runtime: plan.Runtime, JobName: plan.Slot.JobName, At: c.now(),
 		Ordered: plan.Ordered, Replaces: plan.Replaces, After: plan.After,
 	}
+	if current := c.Live(); current != nil {
+		intent.Beside = current.Number
+	}
 	// Everything before the last admitted holder is void or ended, so its cost is final.
 	if before := c.Admitted(); before != nil {
 		intent.Spent, intent.SpentBelow = c.Spent(before.Number), before.Number

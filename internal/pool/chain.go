@@ -36,6 +36,7 @@ type Intent struct {
 	At      time.Time `json:"at"` // the writer's clock, for display only
 	// Ordered marks an operator's intent; failures before it are forgiven.
 	Ordered  bool  `json:"ordered,omitzero"`
+	Beside   int   `json:"beside,omitzero"` // the generation that was CURRENT, whose end was still to come
 	Replaces JobID `json:"replaces,omitzero"`
 	// After are jobs from outside the chain that must end before it is admitted.
 	// It is queued behind the first.

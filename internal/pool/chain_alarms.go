@@ -71,7 +71,7 @@ func (r *chainReading) alarmForSuccession() {
 	switch last := c.Last(); {
 	case current != nil && (last != current || r.seenAt.Sub(current.DecidedAt) > chainGrace):
 		r.raise(MissingNext, Args{Job: current.Job.ID})
-	case current == nil && r.Current != nil && last.Job.ID != "" && !c.Over(r.Current.ID) && len(last.Intent.After) > 0:
+	case current == nil && r.Current != nil && r.Next == nil: // an adopted CURRENT whose native successor is gone
 		r.raise(MissingNext, Args{Job: r.Current.ID})
 	}
 }

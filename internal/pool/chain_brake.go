@@ -41,9 +41,14 @@ func (c *Chain) Brake(slot SlotName, proven bool) Brake {
 		case g.Is(Admitted) && (proven || c.Over(g.Job.ID)):
 			counting = false
 		}
-		if g.Intent.Ordered {
-			break
+		if !g.Intent.Ordered {
+			continue
 		}
+		if then := c.Generation(g.Intent.Beside); then != nil && then.Job.CancelledByOther {
+			b.Halt = Note{CancelledByOther, Args{Slot: slot, Job: then.Job.ID}}
+			return b
+		}
+		break
 	}
 	if b.Strikes >= MaxStrikes {
 		b.Halt = Note{ChainHalted, b.Cause.Args}

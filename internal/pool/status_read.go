@@ -37,6 +37,8 @@ func (s *State) Status(cfg *Config, now time.Time) Status {
 		s.readHolders(&status, &slot, leases[name])
 		status.Slots = append(status.Slots, slot)
 	}
+	// An agent reports a halted chain too, and once is enough.
+	status.Errors = slices.DeleteFunc(status.Errors, func(n Note) bool { return slices.Contains(status.Alarms, n) })
 	if alarm := s.collectorAlarm(cfg, now); !alarm.IsZero() {
 		status.Alarms = append(status.Alarms, alarm)
 	}

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/poolweb/poolweb/internal/chain"
@@ -39,25 +40,36 @@ func (s Service) unrecoverable(name pool.SlotName, c *pool.Chain) pool.Note {
 
 // Recover does what recovery inside collect would, for one slot or for all.
 func (s Service) Recover(ctx context.Context, actor pool.Actor, slot pool.SlotName, consent pool.Consent) (pool.Procedure, error) {
-	return s.carryOut(ctx, actor, consent, "recover", func(d *draft) error {
+	began := s.Core.Clock()
+	done, err := s.carryOut(ctx, actor, consent, "recover", func(d *draft) error {
 		if slot != "" {
 			return d.recover(ctx, slot)
 		}
-		for _, name := range s.slots() {
-			from := len(d.Checks)
-			if err := d.recover(ctx, name); err != nil {
-				return err
-			}
-			// One slot that cannot be recovered is skipped, and holds up no other.
-			for i := range d.Checks[from:] {
-				if check := &d.Checks[from+i]; !check.OK {
-					check.OK, check.Cause, check.Code = true, check.Code, pool.RecoverySkips
-				}
-			}
-		}
-		d.slot = ""
-		return nil
+		return d.recoverAll(ctx)
 	})
+	if len(done.Done) == 0 {
+		return done, err
+	}
+	return done, cmp.Or(err, s.Core.Observe(ctx, func(c *control.Change) error {
+		c.State.Watch.LastPass = pool.Pass{At: c.Now, Took: c.Now.Sub(began), Actions: done.Done}
+		return nil
+	}))
+}
+
+// recoverAll skips a slot that cannot be recovered, so that it holds up no other.
+func (d *draft) recoverAll(ctx context.Context) error {
+	for _, name := range d.slots() {
+		if err := d.recover(ctx, name); err != nil {
+			return err
+		}
+	}
+	for i := range d.Checks {
+		if check := &d.Checks[i]; !check.OK {
+			check.OK, check.Cause, check.Code = true, check.Code, pool.RecoverySkips
+		}
+	}
+	d.slot = ""
+	return nil
 }
 
 func (d *draft) recover(ctx context.Context, slot pool.SlotName) error {
