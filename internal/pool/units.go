@@ -15,7 +15,7 @@ const (
 // ParseDuration reads 90m, 24h, 7d, 1d12h and Slurm's forms, in which a bare
 // number is minutes, 45:00 is minutes and seconds, and 3-4 is days and hours.
 func ParseDuration(field, text string) (time.Duration, error) {
-	s := strings.ToLower(strings.Join(strings.Fields(text), ""))
+	s := strings.ToLower(withoutSpaces(text))
 	parse := parseUnits
 	if strings.Trim(s, "0123456789:-") == "" {
 		parse = parseSlurmTime
@@ -27,11 +27,32 @@ func ParseDuration(field, text string) (time.Duration, error) {
 	return d, nil
 }
 
+// withoutSpaces keeps a space between two digits, so that "1 30" does not read as 130.
+func withoutSpaces(text string) string {
+	isDigit := func(b byte) bool { return b >= '0' && b <= '9' }
+	var out []byte
+	for word := range strings.FieldsSeq(text) {
+		if len(out) > 0 && isDigit(out[len(out)-1]) && isDigit(word[0]) {
+			out = append(out, ' ')
+		}
+		out = append(out, word...)
+	}
+	return string(out)
+}
+
+// parseDecimal is ParseFloat without signs, exponents, hexadecimal or words.
+func parseDecimal(s string) (float64, error) {
+	if strings.Trim(s, "0123456789.") != "" {
+		return 0, strconv.ErrSyntax
+	}
+	return strconv.ParseFloat(s, 64)
+}
+
 func parseUnits(s string) (time.Duration, bool) {
 	var whole time.Duration
 	if days, rest, found := strings.Cut(s, "d"); found {
-		n, err := strconv.ParseFloat(days, 64)
-		if err != nil || !(n >= 0 && n <= float64(maxDuration/day)) {
+		n, err := parseDecimal(days)
+		if err != nil || n > float64(maxDuration/day) {
 			return 0, false
 		}
 		whole, s = time.Duration(n*float64(day)), rest
@@ -69,7 +90,7 @@ func parseSlurmTime(s string) (time.Duration, bool) {
 // ParseMB reads a memory size such as 900G, 512MiB or 1.5T. As in Slurm, units
 // are binary and a bare number is megabytes. It rounds up.
 func ParseMB(field, text string) (int, error) {
-	s := strings.ToUpper(strings.Join(strings.Fields(text), ""))
+	s := strings.ToUpper(withoutSpaces(text))
 	number := strings.TrimRight(s, "KMGTPIB")
 	scale := 1.0
 	if unit := s[len(number):]; unit != "" {
@@ -79,8 +100,8 @@ func ParseMB(field, text string) (int, error) {
 		}
 		scale = math.Pow(1024, float64(power-1))
 	}
-	n, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(n >= 0 && n*scale <= 1<<40) {
+	n, err := parseDecimal(number)
+	if err != nil || n*scale > 1<<40 {
 		return 0, Invalid(BadSize, Args{Field: field, Value: text})
 	}
 	return int(math.Ceil(n * scale)), nil
