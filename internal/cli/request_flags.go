@@ -58,18 +58,18 @@ func (a *app) addRequestFlags(cmd *cobra.Command) *requestFlags {
 	durationFlag(cmd, &in.Notice, "notice", "from the drain file to the signal")
 	flags.StringVar(&in.Signal, "signal", "", "the `signal` that a drain sends (default TERM)")
 	durationFlag(cmd, &f.grace, "grace", "from the signal to KILL (default 2m, or what fits)")
-	nameFlag(cmd, &in.OnRollover, "on-rollover", "`resume|end` when the holder ends (default resume)")
+	nameFlag(cmd, &in.OnRollover, "on-rollover", "`what` to do when the holder ends: resume (default) or end")
 	flags.IntVar(&in.Retries, "retries", 0, "start failed work again so many times")
 	durationFlag(cmd, &in.Hold, "hold", "keep the GPUs this long after the work exits")
 
 	nameFlag(cmd, &in.Subpool, "subpool", "the `subpool` whose quota it uses")
-	nameFlag(cmd, &in.Type, "type", "`training|development|inference` (default training)")
+	nameFlag(cmd, &in.Type, "type", "the job `type`: training (default), development or inference")
 	flags.IntVar(&in.Priority, "priority", 0, "higher goes first")
-	namesFlag(cmd, &in.After, "after", "wait for `ID[:ok|:failed|:any]` to end")
+	namesFlag(cmd, &in.After, "after", "wait for this `ID` to be done; or ID:failed, ID:any")
 	flags.StringVar(&f.begin, "begin", "", "do not start before this `time`, such as 2027-01-31T09:00 or +2h")
 	flags.StringVar(&f.deadline, "deadline", "", "have ended by this `time`")
 	flags.BoolVar(&in.Sandbox, "sandbox", false, "run each lane under bubblewrap")
-	flags.StringArrayVar(&in.Volumes, "volume", nil, "mount `SRC:DST[:ro]` in the sandbox")
+	flags.StringArrayVar(&in.Volumes, "volume", nil, "mount `SRC:DST` in the sandbox; or SRC:DST:ro")
 	cmd.MarkFlagsMutuallyExclusive("lease", "lease-minutes")
 	return f
 }

@@ -11,7 +11,15 @@ import (
 
 // standing is one line on where a request stands.
 func standing(r api.Request) string {
-	line := fmt.Sprintf("%s is %s", r.ID, r.State)
+	verb := "is"
+	switch r.State {
+	case pool.Failure, pool.Expired:
+		verb = "has"
+	case pool.Released, pool.Stopped, pool.Cancelled:
+		verb = "was"
+	default:
+	}
+	line := fmt.Sprintf("%s %s %s", r.ID, verb, r.State)
 	if r.Elements != nil {
 		return line + ": " + elementCounts(r.Elements)
 	}
