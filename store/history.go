@@ -122,7 +122,7 @@ func (w historyWriter) add(ctx context.Context, s *Sampled, ordinal int) error {
 // counted is what one figure adds to a count and a sum. An absurd one is
 // unknown, so that it cannot overflow a sum and stop every later Report.
 func counted[T int | float64](figure *T) (n, value int64) {
-	if figure == nil || !(*figure >= 0 && *figure <= math.MaxInt32) {
+	if figure == nil || *figure < 0 || *figure > math.MaxInt32 {
 		return 0, 0
 	}
 	return 1, int64(math.Round(float64(*figure)))

@@ -82,7 +82,7 @@ func (r Reader) History(ctx context.Context, q pool.HistoryQuery, now time.Time,
 	}
 	wanted := max(h.To.Sub(h.From)/time.Duration(q.Points), sample)
 	from := chooseTier(wanted, now.Sub(h.From), !q.Request.IsZero())
-	h.Step = max((wanted+from.step-1)/from.step, 1) * from.step
+	h.Step = max((wanted + from.step - 1).Truncate(from.step), from.step)
 	args = append(args, h.From.UnixMilli(), h.To.UnixMilli(), from.seconds(), int64(h.Step/from.step))
 
 	// With time first in the key, a GPU's rows are found by one seek for each tick.

@@ -94,6 +94,13 @@ func TestSickGPUsAreKeptFromNewLeases(t *testing.T) {
 		})
 	}
 
+	// The driver tells of an XID once, and not to the next probe.
+	p.Site.Run(t, "scancel", string(gpus[2].JobID)+"."+string(*gpus[2].StepID))
+	p.AwaitSlot("a", "under a new probe", func(s api.Slot) bool {
+		return !slices.ContainsFunc(s.GPUs, func(g api.GPU) bool { return !g.Fresh || g.StepID == nil || *g.StepID == *gpus[2].StepID })
+	})
+	awaitGPURoles(p, "unknown unknown spare unknown spare spare")
+
 	const tell = `echo "$CUDA_VISIBLE_DEVICES" >>$POOL_REQUEST_ID.gpus`
 	p.Request("node", tell, "--nodes", "1", "--gpus-per-node", "3")
 	if r := p.Info("node"); r.State != pool.Queued || !strings.Contains(Show(r.Reason), "gpu_") {

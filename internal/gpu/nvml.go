@@ -72,7 +72,7 @@ func (c *nvmlClient) close() {
 	h.kill()
 	go func() {
 		defer close(gone)
-		for range h.answers { //nolint:revive // late answers are dropped until the process is gone
+		for range h.answers { // late answers are dropped until the process is gone
 		}
 	}()
 }

@@ -178,7 +178,7 @@ func (d *device) readMemory(r *pool.Reading) {
 	}
 }
 
-//nolint:staticcheck // the deprecated getters are all that older drivers have
+// readHealth also tries the deprecated getters, which are all that older drivers have.
 func (d *device) readHealth(r *pool.Reading) {
 	if t, ok := get(d, "nvmlDeviceGetTemperature", func() (uint32, nvml.Return) { return d.GetTemperature(nvml.TEMPERATURE_GPU) }); ok {
 		r.TemperatureC = new(int(t))

@@ -15,7 +15,7 @@ type Reading struct {
 	Throttle       *uint64   `json:"throttle,omitempty"` // the driver's clock event bits
 	ECCErrors      *int      `json:"ecc_errors,omitempty"`
 	MIG            *bool     `json:"mig,omitempty"`
-	XIDs           []int     `json:"xids,omitempty"` // distinct codes seen since the probe started
+	XIDs           []int     `json:"xids,omitempty"` // distinct codes seen since the holder started
 	Processes      []Process `json:"processes,omitempty"`
 }
 

@@ -23,3 +23,13 @@ func (a *Agent) claimProcesses(gpus []pool.Reading) {
 		}
 	}
 }
+
+// keepXIDs carries XIDs over from a node's last sample. The driver keeps no
+// history of them, so a new probe would otherwise call a sick GPU healthy.
+func keepXIDs(was, is []pool.Reading) {
+	for _, old := range was {
+		if i := slices.IndexFunc(is, func(r pool.Reading) bool { return r.UUID == old.UUID }); i >= 0 && len(old.XIDs) > 0 {
+			is[i].XIDs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.XIDs, is[i].XIDs))))
+		}
+	}
+}
