@@ -184,12 +184,24 @@ func (a *Agent) tendGPUs() {
 				now = a.useOf(n, i)
 			}
 			if now != d.shown {
-				d.shown, d.idleSince, a.changed = now, a.now, true
+				d.shown, d.idleSince = now, a.now
+				a.changed = a.changed || !fresh || !n.inPassing(i)
 			}
 			a.steerProbe(n, d)
 			a.watchRelease(n, i)
 		}
 	}
+}
+
+// inPassing reports whether a GPU is between two states that are each worth a
+// Report, and so is not worth one itself.
+func (n *node) inPassing(i int) bool {
+	d := &n.gpus[i]
+	if d.user == nil {
+		return d.shown.role == pool.RoleUnknown && n.sample.Seq < d.cleanFrom
+	}
+	r := d.user.run
+	return r != nil && (r.step == nil || !r.step.allStarted())
 }
 
 func (a *Agent) useOf(n *node, i int) use {

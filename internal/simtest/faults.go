@@ -19,12 +19,15 @@ type faults struct {
 
 	// crashAt picks one of the points, counted from 1, at which a process can crash.
 	crashAt, points int
+	crashed         bool
 	pending         int // submissions still on their way to the controller
 }
 
 func (f *faults) crashesNow(w *world) bool {
 	f.points++
-	return f.points == f.crashAt || w.chance(f.crashes)
+	now := f.points == f.crashAt || w.chance(f.crashes)
+	f.crashed = f.crashed || now
+	return now
 }
 
 // delay is how long something takes that usually takes usual.
@@ -36,4 +39,6 @@ func (f *faults) delay(w *world, usual time.Duration) time.Duration {
 }
 
 // calm ends the faults. Clocks stay apart, and caches stay caches.
-func (f *faults) calm() { *f = faults{skew: f.skew, lag: f.lag, pending: f.pending, points: f.points} }
+func (f *faults) calm() {
+	*f = faults{skew: f.skew, lag: f.lag, pending: f.pending, crashed: f.crashed}
+}

@@ -28,10 +28,11 @@ type ledger struct {
 	db      *store.Ledger
 	serving serving
 
-	owner *owner      // nil while the host is down
-	state *pool.State // as last committed
-	sent  int64       // the last Orders handed to the long polls
-	tick  bool        // one is waiting its turn
+	owner *owner        // nil while the host is down
+	core  *control.Core // the latest owner's, even after its death
+	state *pool.State   // as last committed
+	sent  int64         // the last Orders handed to the long polls
+	tick  bool          // one is waiting its turn
 }
 
 // owner is a process that owns the ledger. Like serve, it answers at its desk
@@ -76,7 +77,7 @@ func (l *ledger) boot() {
 		return
 	}
 	o.collect = collect.New(o.core)
-	l.owner, l.state = o, o.core.State()
+	l.owner, l.core, l.state = o, o.core, o.core.State()
 }
 
 // fail kills the owner, and keeps the host down for a while.

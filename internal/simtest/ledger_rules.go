@@ -38,10 +38,7 @@ func (l *ledger) checkState() {
 
 // checkWork holds that work runs only while the ledger says that it has a lease.
 func (l *ledger) checkWork() {
-	state := l.state
-	if l.owner != nil {
-		state = l.owner.core.State()
-	}
+	state := l.core.State()
 	for _, running := range l.w.rules.lanes {
 		r := state.Requests[running.start.Request]
 		if running.start.Shell == nil && (r == nil || !r.State.Leased()) {

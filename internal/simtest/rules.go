@@ -29,7 +29,8 @@ type rules struct {
 	submitted map[pool.Token]bool
 	admitted  []*job
 	records   map[string][]pool.Record // by a lease's folder
-	// looking is the process that must change nothing just now.
+	retired   bool                     // the operator has been told so
+	// looking is the thread that must change nothing just now.
 	looking *thread
 }
 
@@ -65,6 +66,9 @@ func (r *rules) created(name string, data []byte) {
 	case strings.Count(base, ".") == 1:
 		if entry := decode[pool.Generation](r.w, data); entry.Intent != nil {
 			r.intents[entry.Intent.Token] = strings.TrimSuffix(name, ".json")
+			if r.retired {
+				r.w.failf("%s renews a slot that was retired", name)
+			}
 		}
 	}
 }
@@ -75,6 +79,9 @@ func (r *rules) admitting(j *job) {
 		if !before.State.Ended() {
 			r.w.failf("job %s is admitted while job %s is still %s", j.ID, before.ID, before.State)
 		}
+	}
+	if r.retired {
+		r.w.failf("job %s is admitted to a slot that was retired", j.ID)
 	}
 	r.admitted = append(r.admitted, j)
 }

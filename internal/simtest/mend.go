@@ -1,0 +1,114 @@
+package simtest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// mend holds that, once faults stop, the slot returns to CURRENT plus NEXT and
+// every request comes to its end. The operator does only what was left undone
+// or what an alarm asks for.
+func (r run) mend() {
+	r.await("the outages to end", nil, func() bool {
+		return r.ledger.owner != nil && !r.cluster.down && !r.disk.full && r.faults.pending == 0 &&
+			len(r.ledger.owner.collector.waiting) == 0
+	})
+	r.await("the pause to be lifted", r.resume, func() bool { return !r.paused })
+	if r.retiring {
+		r.await("the slot to retire", func() { r.retire(true) }, func() bool { return r.rules.retired && len(r.cluster.live()) == 0 })
+		r.runUntil(2*poll, nil)
+		r.begun = false
+	}
+	r.await("a bootstrap", r.bootstrap, func() bool { return r.begun })
+
+	// Where idleness gives the holder back, this request is what keeps it.
+	last := r.request(pool.Spec{Size: pool.Size{GPUs: 1}, Lease: time.Hour}, work{runs: time.Hour})
+	last.excused = true
+	r.await("the last request", nil, func() bool { return last.acknowledged })
+	r.await("CURRENT plus NEXT", r.answerAlarms, r.whole)
+	r.change(last, 2)
+	r.change(last, 0)
+	r.await("every request to end", r.answerAlarms, func() bool { return len(r.ledger.state.Requests) == 0 && len(r.rules.lanes) == 0 })
+	if r.broken == nil {
+		r.ledger.atDesk(func(*owner) { r.judgeRequests() })
+		r.await("the desk", nil, func() bool { return !r.ledger.owner.desk.busy })
+	}
+}
+
+// await lets the pool run until reached holds, and has the operator try something once a poll.
+func (r run) await(what string, try func(), reached func() bool) {
+	for waited := time.Duration(0); r.broken == nil && !reached(); waited += poll {
+		if waited >= patience {
+			r.failf("waited %v for %s", patience, what)
+			return
+		}
+		if try != nil {
+			try()
+		}
+		r.runUntil(poll, reached)
+	}
+}
+
+// answerAlarms restarts a chain that has stopped on purpose and says so.
+func (r run) answerAlarms() {
+	halted := func(alarm pool.Note) bool {
+		return alarm.Code == pool.ChainHalted || alarm.Code == pool.CancelledByOther
+	}
+	if slices.ContainsFunc(r.ledger.owner.core.Status().Alarms, halted) {
+		r.bootstrap()
+	}
+}
+
+// whole reports whether Slurm has exactly CURRENT and NEXT, and the ledger knows it.
+func (r run) whole() bool {
+	current, jobs := r.active(), r.cluster.live()
+	if current == nil || len(jobs) != 2 || !slices.Contains(jobs, current.job) || r.ledger.state.Slots[slot] == nil {
+		return false
+	}
+	next := jobs[1-slices.Index(jobs, current.job)]
+	chain := &r.ledger.state.Slots[slot].Chain
+	live, successor := chain.Live(), chain.Successor()
+	return next.ending == "" && live != nil && live.Job.ID == current.job.ID && successor != nil && successor.Job.ID == next.ID
+}
+
+// judgeRequests holds that nothing acknowledged is lost, that only finished work
+// is done, and that work which nobody stopped does finish.
+func (r run) judgeRequests() {
+	for _, asked := range r.requests {
+		keys, _ := asked.spec.Keys()
+		for _, key := range keys {
+			switch got, err := r.ledger.db.Request(ctx, key); {
+			case err == nil:
+				r.judge(asked, got)
+			case asked.acknowledged || !pool.HasCode(err, pool.UnknownRequest):
+				r.failf("%s is lost: %v", key, err)
+			}
+		}
+	}
+}
+
+func (r run) judge(asked *request, got *pool.Request) {
+	key, does := got.Key, r.rules.works[got.Key.ID]
+	records := r.rules.records[home.LeaseDir(key)]
+	finished := len(got.Placement.Lanes) > 0
+	for lane := range got.Placement.Lanes {
+		finished = finished && r.rules.finished[laneOf{key, lane}]
+	}
+	// The site may refuse a step so often that it counts as the launch's failure.
+	refused := slices.ContainsFunc(records, func(record pool.Record) bool { return record.Reason == pool.EndLaunchFailed })
+	undisturbed := !asked.excused && !refused && len(does.exits) == 0 && asked.spec.OnRollover != pool.RolloverEnd && asked.spec.Lease > does.runs*4
+	succeeded := slices.IndexFunc(records, func(record pool.Record) bool {
+		return record.Reason == pool.EndExited && record.ExitCode != nil && *record.ExitCode == 0
+	})
+	switch {
+	case got.State == pool.Done && !finished:
+		r.failf("%s is done, but its work is not", key)
+	case undisturbed && got.State != pool.Done:
+		r.failf("%s is %s (%s), though nobody stopped it", key, got.State, got.Reason.Code)
+	case succeeded >= 0 && !asked.excused && records[len(records)-1].Attempt > records[succeeded].Attempt:
+		r.failf("%s ran again after it had succeeded", key)
+	}
+}
