@@ -1,0 +1,143 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/chain"
+	"github.com/poolweb/poolweb/internal/gpu"
+	"github.com/poolweb/poolweb/internal/gpu/gputest"
+	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/proc"
+	"github.com/poolweb/poolweb/internal/slurmtest"
+)
+
+// settle waits until a request has ended and its GPUs are on offer again.
+func (w *stopwatch) settle(id string) {
+	w.Run("wait", id)
+	w.AwaitSlot("a", "spare", func(s api.Slot) bool { return s.Spare == 32 })
+}
+
+// From starting `pool request` to the last of four lanes running.
+func BenchmarkRequest(b *testing.B) {
+	w := newStopwatch(b)
+	job, phase := w.holder(), rand.New(rand.NewPCG(1, 1))
+	var ours, steps, jobs []time.Duration
+	for i := range runs(30) {
+		id := fmt.Sprint("run-", i)
+		ours = append(ours, w.time(4, w.Binary, append(w.RequestArgs(id), "--", "/bin/sh", "-c", stamp)...))
+		w.settle(id)
+		steps = append(steps, w.bareStep(job))
+		// Slurm looks at new jobs every 3 s; without a pause each would arrive just after a look.
+		time.Sleep(time.Duration(phase.Int64N(int64(3 * time.Second))))
+		jobs = append(jobs, w.timeSbatch(4, "-N4", "--gres=gpu:8", "--wrap", "srun /bin/sh -c '"+stamp+"'"))
+	}
+	w.report(ours, map[string][]time.Duration{"srun": steps, "sbatch": jobs})
+}
+
+// From the last instruction of one lease to the first of the next, on the last of four lanes each.
+func BenchmarkHandOver(b *testing.B) {
+	w := newStopwatch(b)
+	job, gate := w.holder(), w.fifo("gate")
+	var ours, steps []time.Duration
+	for i := range runs(30) {
+		first, next := fmt.Sprint("first-", i), fmt.Sprint("next-", i)
+		w.Request(first, "read -r _ <gate; exec "+stamp)
+		w.Request(next, stamp)
+		w.Run("wait", first, "--until", "running")
+		_, err := gate.WriteString("\n\n\n\n")
+		w.must(err)
+		ended := w.last(4)
+		ours = append(ours, w.last(4).Sub(ended))
+		w.settle(next)
+		steps = append(steps, w.bareStep(job))
+	}
+	w.report(ours, map[string][]time.Duration{"srun": steps})
+}
+
+// From a successor's admission, by its journal record, to the work running again on all four lanes.
+func BenchmarkRollover(b *testing.B) {
+	w := newStopwatch(b, `walltime = "1m"`, `drain_before = "50s"`)
+	w.Request("exp", stamp+"; exec sleep 600", "--grace", "1s")
+	w.last(4)
+	var ours, steps []time.Duration
+	for range runs(9) {
+		running := w.last(4)
+		journal, err := chain.Read(home.At(w.Home), "a", pool.Chain{})
+		w.must(err)
+		var admitted *pool.Outcome
+		for _, g := range journal.Generations {
+			if g.Outcome != nil && g.Outcome.Verdict == pool.Admitted {
+				admitted = g.Outcome
+			}
+		}
+		ours = append(ours, running.Sub(admitted.At))
+		w.AwaitSlot("a", "with its NEXT", func(s api.Slot) bool { return s.Work == 32 && s.Next != nil && s.Next.TimeLimitS != nil })
+		steps = append(steps, w.bareStep(string(admitted.Job)))
+	}
+	w.report(ours, map[string][]time.Duration{"srun": steps})
+}
+
+// 200 one-second, one-GPU elements, 32 at once, to the end of the last.
+func BenchmarkArray(b *testing.B) {
+	const elements, work = 200, "sleep 1; " + stamp
+	w := newStopwatch(b)
+	job := w.holder()
+	var ours, steps, jobs []time.Duration
+	for i := range runs(3) {
+		id, array := fmt.Sprint("sweep-", i), fmt.Sprintf("0-%d%%32", elements-1)
+		ours = append(ours, w.time(elements, w.Binary, append(w.RequestArgs(id, "--gpus", "1", "--array", array), "--", "/bin/sh", "-c", work)...))
+		w.settle(id)
+		steps = append(steps, w.time(elements, "sh", "-c",
+			fmt.Sprintf("seq %d | xargs -P32 -I{} srun --jobid=%s --overlap -N1 -n1 --gres=gpu:1 /bin/sh -c '%s'", elements, job, work)))
+		jobs = append(jobs, w.timeSbatch(elements, "--array="+array, "--gres=gpu:1", "--wrap", work))
+	}
+	w.report(ours, map[string][]time.Duration{"srun": steps, "sbatch": jobs})
+}
+
+// Resident memory with work running: the agent, and the largest probe with its NVML child, which reads the stub driver.
+func BenchmarkMemory(b *testing.B) {
+	if !gpu.HasCgo {
+		b.Skip("a build without cgo has no NVML")
+	}
+	p := On(b, slurmtest.Start(b, slurmtest.Options{Nodes: 4}), Config{
+		Agent: []string{`probe = "nvml"`, `sample = "1s"`}, Slots: []Slot{{Name: "a", Nodes: 4, GPUs: 8}},
+	})
+	p.Env = append(p.Env, "LD_LIBRARY_PATH="+gputest.New(b, 8).Dir)
+	p.Serve()
+	p.Bootstrap()
+	p.Request("sweep", "sleep 1", "--gpus", "1", "--array", "0-127")
+	p.Request("exp", "sleep 600", "--after", "sweep")
+	p.AwaitState("exp", pool.Running)
+
+	resident := func(processes ...proc.Process) (mb float64) {
+		for _, process := range processes {
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID))
+			m := regexp.MustCompile(`VmRSS:\s*(\d+) kB`).FindSubmatch(status)
+			if m == nil {
+				b.Fatalf("process %d is gone", process.PID)
+			}
+			kB, _ := strconv.Atoi(string(m[1]))
+			mb += float64(kB) / 1024
+		}
+		return mb
+	}
+	var probe, lane float64
+	for _, process := range p.Processes("probe") {
+		probe = max(probe, resident(append(proc.Descendants(nil, process), process)...))
+	}
+	for _, process := range p.Processes("lane") {
+		lane = max(lane, resident(process))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(resident(p.Processes("agent")...), "MB-agent")
+	b.ReportMetric(probe, "MB-probe")
+	b.ReportMetric(lane, "MB-lane")
+}
