@@ -22,7 +22,13 @@ import (
 
 // routes is the handlers' table, and the metrics.
 func routes(h *handlers.Handlers) []handlers.Route {
-	return append(h.Routes(), handlers.Route{Method: http.MethodGet, Path: "/metrics", Access: api.Read, Handler: metricsHandler(h.Core().Status).ServeHTTP})
+	table := append(h.Routes(), handlers.Route{Method: http.MethodGet, Path: "/metrics", Access: api.Read, Handler: metricsHandler(h.Core().Status).ServeHTTP})
+	for i, route := range table {
+		if route.Path == "/metrics" || route.Path == api.GetSnapshot.Path {
+			table[i].Handler = (&shared{next: route.Handler}).ServeHTTP
+		}
+	}
+	return table
 }
 
 // Public answers the dashboard's port, which every user of the host can reach.
