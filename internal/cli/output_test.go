@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/mattn/go-runewidth"
-	"github.com/spf13/cobra"
 
 	"github.com/poolweb/poolweb/internal/api"
 	"github.com/poolweb/poolweb/internal/pool"
@@ -71,18 +70,10 @@ func TestMisuseExitsTwoWithANextStep(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	var check func(cmd *cobra.Command)
-	check = func(cmd *cobra.Command) {
-		if cmd.Hidden {
-			return
-		}
+	for _, cmd := range everyCommand(new(app).root("pool")) {
 		own := strings.TrimPrefix(cmd.CommandPath(), "pool")
 		if cmd.Short == "" || !strings.Contains(cmd.Example, "pool"+own) && !strings.Contains(cmd.Example, "poolweb"+own) {
 			t.Errorf("%s needs a summary and an example of itself", cmd.CommandPath())
 		}
-		for _, child := range cmd.Commands() {
-			check(child)
-		}
 	}
-	check(new(app).root("pool"))
 }

@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/poolweb/poolweb/internal/doctest"
+	"github.com/poolweb/poolweb/internal/need"
+)
+
+// These lines need a checkout or never return; the tests of installs and of `up` run them.
+var runElsewhere = regexp.MustCompile(`(?m)^(git clone|cd poolweb|go run|go install|\./task|poolweb up)\b.*$`)
+
+// Each page has a demo of its own, and its sh blocks are one script that stops
+// at the first failure. POOL_URL is left to the page; the demo's address is 127.0.0.1:8794 there.
+func TestTheShellBlocksOfEachPageRunOnTheDemo(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "bash", "curl", "jq")
+	for _, page := range doctest.Pages(t) {
+		script := runElsewhere.ReplaceAllString(strings.Join(page.Blocks("sh"), "\n"), "")
+		if strings.TrimSpace(script) == "" {
+			continue
+		}
+		t.Run(strings.TrimPrefix(page.Name, "docs/"), func(t *testing.T) {
+			p := OnLocal(t, Config{})
+			if err := os.RemoveAll(p.Home); err != nil {
+				t.Fatal(err)
+			}
+			demo := p.Start("demo", p.Command("up", "--demo", "--home", p.Home, "--listen", p.Listen, "--demo-walltime", "20m"))
+			p.awaitOutput(demo, "Ctrl-C")
+			p.Run("wait", "pretrain-7b", "--until", "running")
+			p.Run("wait", "chat-endpoint", "--until", "running")
+
+			bash := p.User.Command(p.Env, "bash", "-ex", p.Write("page.sh", strings.ReplaceAll(script, "127.0.0.1:8794", p.Listen)))
+			bash.Dir = p.Dir
+			if run := p.Start("page", bash); run.Wait() != 0 {
+				t.Errorf("%s stopped:\n%s", page.Name, run.Output())
+			}
+			demo.Stop()
+		})
+	}
+}
