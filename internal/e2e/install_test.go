@@ -108,7 +108,7 @@ func TestEveryArchiveIsForItsProcessorAndForGlibc228(t *testing.T) {
 					t.Errorf("%s needs glibc %s", symbol.Name, release)
 				}
 			}
-			if target == "amd64" && runtime.GOARCH == target {
+			if target == "amd64" && runtime.GOARCH == "amd64" {
 				old := filepath.Join(Root(), ".task/glibc-amd64/x86_64-conda-linux-gnu/sysroot/lib64")
 				in(t, "/", filepath.Join(old, "ld-2.28.so"), "--inhibit-cache", "--library-path", old, binary, "--help")
 				runDemo(t, binary)
