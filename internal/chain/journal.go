@@ -15,62 +15,15 @@
 package chain
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/home"
 	"github.com/poolweb/poolweb/internal/pool"
 )
-
-// Env is everything outside that a chain depends on.
-type Env struct {
-	Home    home.Home
-	Cluster pool.Cluster
-	Clock   func() time.Time
-	Rand    io.Reader
-}
-
-// Chain is one process's view of one slot's chain. It is not safe for concurrent use.
-type Chain struct {
-	Env
-	pool.Chain
-	Slot pool.SlotName
-	// Done lists what this view has changed, in order.
-	Done []pool.Note
-
-	listing []pool.Job
-	doubt   error // a job that a decision needs could not be looked up
-	overdue int   // the generation whose job stayed absent for the settle time
-}
-
-// Open starts from what is already known, which may be nothing. It does no I/O.
-func Open(env Env, slot pool.SlotName, known pool.Chain) *Chain {
-	return &Chain{Env: env, Chain: known.Clone(), Slot: slot}
-}
-
-// Read brings known up to date from the journal's files alone.
-func Read(h home.Home, slot pool.SlotName, known pool.Chain) (pool.Chain, error) {
-	c := Open(Env{Home: h}, slot, known)
-	err := c.refresh()
-	return c.Chain, err
-}
-
-// Ages says how long ago a generation was recorded and, if it has an outcome, decided.
-func Ages(h home.Home, slot pool.SlotName, g *pool.Generation) (recorded, decided time.Duration, err error) {
-	c := Chain{Env: Env{Home: h}, Slot: slot}
-	if recorded, err = c.age(g.Number, entryKind); err == nil && g.Outcome != nil {
-		decided, err = c.age(g.Number, outcomeKind)
-	}
-	return recorded, decided, err
-}
 
 type kind string
 
@@ -104,9 +57,6 @@ type outcomeRecord struct {
 	Holder pool.Job   `json:"holder,omitzero"` // as it saw itself then
 }
 
-// recent is how many generations a view keeps at least.
-const recent = 24
-
 func (c *Chain) dir() string { return path.Join(home.SlotDir(c.Slot), "chain") }
 
 func (c *Chain) file(number int, k kind) string {
@@ -118,144 +68,6 @@ func (c *Chain) lastNumber() int {
 		return g.Number
 	}
 	return 0
-}
-
-// refresh reads what may have been added. Its cost does not grow with the journal.
-func (c *Chain) refresh() error {
-	if len(c.Generations) == 0 {
-		if err := c.readBack(); err != nil {
-			return err
-		}
-	} else if err := c.fillOpen(); err != nil {
-		return err
-	}
-	if _, err := c.readOn(); err != nil {
-		return err
-	}
-	for len(c.Generations) > recent && c.enough(c.Generations[1:]) {
-		c.Generations = c.Generations[1:]
-	}
-	return nil
-}
-
-// enough reports whether a tail of the journal holds all that decisions need:
-// the last admission, and everything that the budget has not summed up.
-func (c *Chain) enough(tail []pool.Generation) bool {
-	view := pool.Chain{Generations: tail}
-	intent := view.LastIntent()
-	return len(tail) >= recent && view.Admitted() != nil && intent.Intent.SpentBelow >= tail[0].Number
-}
-
-func (c *Chain) readBack() error {
-	names, err := c.Home.Files.List(c.dir())
-	if err != nil {
-		return c.homeFailed(c.dir(), err)
-	}
-	last := 0
-	for _, name := range names {
-		if n, err := strconv.Atoi(strings.TrimSuffix(name, ".json")); err == nil {
-			last = max(last, n)
-		}
-	}
-	var tail []pool.Generation
-	for n := last; n > 0 && !c.enough(tail); n-- {
-		g, found, err := c.readGeneration(n)
-		if err == nil && !found {
-			err = c.homeFailed(c.file(n, entryKind), fs.ErrNotExist)
-		}
-		if err != nil {
-			return err
-		}
-		tail = slices.Insert(tail, 0, g)
-	}
-	c.Generations = tail
-	return nil
-}
-
-// readOn reads the generations after the last one known.
-func (c *Chain) readOn() (grown bool, err error) {
-	for {
-		g, found, err := c.readGeneration(c.lastNumber() + 1)
-		if !found || err != nil {
-			return grown, err
-		}
-		c.Generations, grown = append(c.Generations, g), true
-	}
-}
-
-func (c *Chain) readGeneration(number int) (pool.Generation, bool, error) {
-	entry, found, err := read[entryRecord](c, number, entryKind)
-	if !found {
-		return pool.Generation{}, false, err
-	}
-	if (entry.Intent == nil) == (entry.Stop == nil) {
-		args := pool.Args{Path: c.Home.Path(c.file(number, entryKind)), Detail: "neither an intent nor a stop"}
-		return pool.Generation{}, false, pool.Unavailable(pool.BadDocument, args)
-	}
-	g := pool.Generation{Number: number, Intent: entry.Intent, Stop: entry.Stop}
-	err = c.fill(&g)
-	return g, err == nil, err
-}
-
-// fillOpen rereads the generations that can still gain a record.
-func (c *Chain) fillOpen() error {
-	admitted := c.Admitted()
-	for i := range c.Generations {
-		g := &c.Generations[i]
-		neverFound := g.Job.ID == "" && admitted != nil && g.Number < admitted.Number
-		if g.Outcome != nil && (g.EndKept || neverFound) {
-			continue
-		}
-		if err := c.fill(g); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// fill reads the records that g lacks, the last to be written first, so that
-// seeing one implies seeing those before it.
-func (c *Chain) fill(g *pool.Generation) error {
-	if g.Intent == nil {
-		return nil
-	}
-	var errs []error
-	var end pool.Job
-	var id jobRecord
-	ended := !g.EndKept && readInto(c, g, endKind, &end, &errs)
-	var outcome outcomeRecord
-	if g.Outcome == nil && readInto(c, g, outcomeKind, &outcome, &errs) {
-		takeOutcome(g, outcome)
-	}
-	g.Left = g.Left || g.Is(pool.Admitted) && readInto(c, g, leftKind, &markRecord{}, &errs)
-	g.Started = g.Started || g.Is(pool.Admitted) || readInto(c, g, startedKind, &markRecord{}, &errs)
-	if !g.JobKept && readInto(c, g, jobKind, &id, &errs) {
-		if g.JobKept = true; g.Job.ID == "" {
-			g.Job.ID = id.ID
-		}
-	}
-	if asked := new(pool.Asked); g.Asked == nil && readInto(c, g, askedKind, asked, &errs) {
-		g.Asked = asked
-	}
-	if len(errs) > 0 {
-		return errs[0]
-	}
-	// Should sbatch ever make two jobs of one call, the end of the spare one says nothing of the holder.
-	if ended && (!g.Is(pool.Admitted) || end.ID == g.Outcome.Job) {
-		g.Job, g.EndKept = end, true
-	}
-	return nil
-}
-
-func takeOutcome(g *pool.Generation, record outcomeRecord) {
-	g.Outcome = &record.Outcome
-	switch {
-	case record.Verdict == pool.Admitted && (g.Job.ID != record.Job || !g.Job.Ran() && !g.Job.State.Ended()):
-		g.Job, g.EndKept = record.Holder, false
-		g.Job.ID = record.Job
-	case g.Job.ID == "":
-		g.Job.ID = record.Job
-	}
 }
 
 func read[T any](c *Chain, number int, k kind) (record T, found bool, err error) {
@@ -331,36 +143,4 @@ func (c *Chain) void(g *pool.Generation, why pool.Note) error {
 		c.Done = append(c.Done, g.Outcome.Why)
 	}
 	return err
-}
-
-func (c *Chain) token() (pool.Token, error) {
-	var random [12]byte
-	if _, err := io.ReadFull(c.Rand, random[:]); err != nil {
-		return "", fmt.Errorf("draw a token: %w", err)
-	}
-	return pool.Token(hex.EncodeToString(random[:])), nil
-}
-
-func (c *Chain) now() time.Time { return c.Clock().UTC() }
-
-func (c *Chain) note(code pool.Code, args pool.Args) pool.Note {
-	args.Slot = c.Slot
-	return pool.Note{Code: code, Args: args}
-}
-
-func (c *Chain) homeFailed(name string, err error) error {
-	if _, coded := errors.AsType[*pool.Error](err); coded || err == nil {
-		return err
-	}
-	return pool.Unavailable(pool.HomeFailed, pool.Args{Slot: c.Slot, Path: c.Home.Path(name), Detail: err.Error()})
-}
-
-func refusal(note pool.Note) error { return pool.Refused(note.Code, note.Args) }
-
-// notes words a failure for a heartbeat. Losing a race is none: the next cycle sees who won.
-func notes(err error) []pool.Note {
-	if err == nil || pool.HasCode(err, pool.ChainMoved) {
-		return nil
-	}
-	return []pool.Note{pool.AsError(err).Note}
 }
