@@ -20,10 +20,24 @@ type Samples struct {
 	round int
 }
 
-// Start queues the long experiments, and the first round of short ones.
+// The minimums take one slot's worth of GPUs, and leave the other to whoever tries the demo.
+var subpools = []api.NewSubpool{
+	{Name: "pretraining", Min: new(24), Max: new(32), Step: new(8), Description: "The base model; ablations borrow a fourth node"},
+	{Name: "alignment", Min: new(8), Max: new(16), Step: new(8), Description: "Fine-tuning; takes its node back when it needs it"},
+	{Name: "optimizers", Min: new(0), Max: new(16), Step: new(2), Description: "Sweeps, on spare GPUs only"},
+}
+
+// Start makes the subpools, and queues the long experiments and the first round of short ones.
 func (s *Samples) Start(ctx context.Context) error {
+	for _, sub := range subpools {
+		sub.Apply = true
+		if _, err := api.CreateSubpool.Call(ctx, s.Client, sub); err != nil {
+			return err
+		}
+	}
 	long := int(life.Seconds())
 	pretrain := s.sample("pretrain-7b", "pretraining", fastSlot, 24, long, "base-model", "7B run; saves on the drain file and resumes after each rollover")
+	pretrain.Subpool = "pretraining"
 	serve := s.sample("chat-endpoint", "serving", slowSlot, 4, long, "chat", "Serves the latest checkpoint for side-by-side review")
 	serve.Type = pool.Inference
 	debug := s.sample("debug-nan", "alignment", slowSlot, 2, 60, "reward-model", "Crashes at step 20 and keeps its GPUs; try `pool shell debug-nan`")
@@ -54,12 +68,15 @@ func (s *Samples) id(name string) pool.RequestID {
 	return pool.RequestID(fmt.Sprintf("%s-%d", name, s.round))
 }
 
+// nextRound has the ablation borrow the fast slot's last node, until the fine-tuning comes for it.
 func (s *Samples) nextRound(ctx context.Context) error {
 	s.round++
 	tune := s.sample(s.id("finetune"), "alignment", fastSlot, 8, 150, "instruct", "Supervised fine-tuning on one node")
+	tune.Subpool, tune.Begin = "alignment", api.At(time.Now().Add(20*time.Second).Truncate(time.Second))
 	ablation := s.sample(s.id("ablation"), "pretraining", fastSlot, 8, 120, "base-model", "去掉预热阶段的消融实验 (ablation without warm-up)")
+	ablation.Subpool = "pretraining"
 	sweep := s.sample(s.id("lr-sweep"), "optimizers", slowSlot, 2, 35, "lr-search", "24 learning rates, 6 at a time; two of them diverge")
-	sweep.Array = "0-23%6"
+	sweep.Subpool, sweep.Array = "optimizers", "0-23%6"
 	report := s.sample(s.id("sweep-report"), "optimizers", slowSlot, 1, 30, "lr-search", "Evaluates the sweep's best trial")
 	report.After = []string{string(sweep.ID) + ":any"}
 	return s.submit(ctx, tune, sweep, report, ablation)
@@ -76,7 +93,12 @@ func (s *Samples) sample(id pool.RequestID, owner pool.Owner, slot pool.SlotName
 
 func (s *Samples) submit(ctx context.Context, samples ...api.Submission) error {
 	for _, sample := range samples {
-		if _, err := api.Submit.Call(ctx, s.Client, sample); err != nil {
+		_, err := api.Submit.Call(ctx, s.Client, sample)
+		if err != nil && sample.Subpool != "" { // the visitor may have shrunk or deleted it
+			sample.Subpool = ""
+			_, err = api.Submit.Call(ctx, s.Client, sample)
+		}
+		if err != nil {
 			return err
 		}
 	}
