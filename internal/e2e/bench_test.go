@@ -3,9 +3,6 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"regexp"
-	"strconv"
 	"testing"
 	"time"
 
@@ -119,13 +116,7 @@ func BenchmarkMemory(b *testing.B) {
 
 	resident := func(processes ...proc.Process) (mb float64) {
 		for _, process := range processes {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID))
-			m := regexp.MustCompile(`VmRSS:\s*(\d+) kB`).FindSubmatch(status)
-			if m == nil {
-				b.Fatalf("process %d is gone", process.PID)
-			}
-			kB, _ := strconv.Atoi(string(m[1]))
-			mb += float64(kB) / 1024
+			mb += memoryMB(b, process.PID, "VmRSS")
 		}
 		return mb
 	}
