@@ -41,7 +41,7 @@ func TestKillsAtRandomLoseNoWriteAndStartNothingTwice(t *testing.T) {
 
 	var killed atomic.Int32
 	var storm sync.WaitGroup
-	attack := func(seed uint64, round func(n int, run func(span time.Duration, args ...string) bool)) {
+	harass := func(seed uint64, round func(n int, run func(span time.Duration, args ...string) bool)) {
 		random := rand.New(rand.NewPCG(seed, 8794))
 		storm.Go(func() {
 			for n := 0; killed.Load() < kills && n < 10*int(kills); n++ {
@@ -55,13 +55,13 @@ func TestKillsAtRandomLoseNoWriteAndStartNothingTwice(t *testing.T) {
 			}
 		})
 	}
-	attack(1, func(_ int, run func(time.Duration, ...string) bool) {
+	harass(1, func(_ int, run func(time.Duration, ...string) bool) {
 		run(8*usual, "serve")
 		run(usual, "collect")
 	})
 	var acknowledged sync.Map // id -> description
 	for client := range uint64(2) {
-		attack(2+client, func(n int, run func(time.Duration, ...string) bool) {
+		harass(2+client, func(n int, run func(time.Duration, ...string) bool) {
 			id := fmt.Sprint("c", client, "-", n)
 			request := append(p.RequestArgs(id, "--gpus", "1"), "--", "/bin/sh", "-c", "echo $POOL_REQUEST_ID >>starts")
 			for range 2 { // as a script would, not knowing whether the first went through
@@ -85,7 +85,7 @@ func TestKillsAtRandomLoseNoWriteAndStartNothingTwice(t *testing.T) {
 	for _, id := range p.Lines("starts") {
 		starts[id]++
 	}
-	for _, r := range JSON[api.RequestPage](p, "list", "--all", "--limit", "1000").Requests {
+	for _, r := range JSON[api.RequestPage](p, "list", "--all", "--limit", "500").Requests {
 		if stored[r.ID.String()] = r; r.State != pool.Done || starts[r.ID.String()] != 1 {
 			t.Errorf("%s is %s, and started %d times", r.ID, r.State, starts[r.ID.String()])
 		}

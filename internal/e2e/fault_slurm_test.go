@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,10 +51,10 @@ func TestAKilledAgentsWorkResumesOnTheSuccessorWithSlurmdbdDown(t *testing.T) {
 	first, work := p.Slot("a").Current, p.AwaitLines("pids", 1)[0]
 
 	site.Stop(t, slurmtest.Accounting)
-	if said := p.Try("doctor"); !strings.Contains(strings.ToLower(said.Out+said.Err), "accounting") {
+	if said := p.Try("doctor"); !strings.Contains(said.Out, "did not answer sacctmgr") {
 		t.Errorf("doctor says nothing of it:\n%s%s", said.Out, said.Err)
 	}
-	if err := syscall.Kill(agentOf(t, p), syscall.SIGKILL); err != nil {
+	if err := syscall.Kill(p.Processes("agent")[0].PID, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 	p.AwaitLines("pids", 2)
@@ -72,19 +71,4 @@ func TestAKilledAgentsWorkResumesOnTheSuccessorWithSlurmdbdDown(t *testing.T) {
 	p.Write("exp.go", "")
 	p.AwaitState("exp", pool.Done)
 	awaitHealthy(p)
-}
-
-// agentOf finds the process of this pool's one running agent.
-func agentOf(t *testing.T, p *Pool) int {
-	t.Helper()
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
-		if args := strings.Split(string(line), "\x00"); len(args) > 1 && strings.HasPrefix(args[0], p.Home+"/") && args[1] == "agent" {
-			pid, _ := strconv.Atoi(entry.Name())
-			return pid
-		}
-	}
-	t.Fatal("no agent runs")
-	return 0
 }
