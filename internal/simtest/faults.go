@@ -4,7 +4,7 @@ import "time"
 
 // faults says how often things go wrong. The zero value is a perfect world.
 type faults struct {
-	skew time.Duration // the most that a host's clock is off
+	skew time.Duration // the most that a host's clock is off, either way
 	lag  time.Duration // how long a host goes on missing a name that has appeared
 
 	// Each is a chance for every call or write that it can befall.

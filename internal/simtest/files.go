@@ -128,13 +128,13 @@ func (f files) Replace(name string, data []byte) error {
 	})
 }
 
-// replace may tear the document, as a host that loses power does.
+// replace may tear the document or leave it empty, as a host that loses power does.
 func (w *world) replace(name string, with *file) {
 	if strings.HasSuffix(name, "orders.json") || strings.HasSuffix(name, "report.json") {
 		if w.chance(w.faults.torn) {
 			w.logf("%s is torn", name)
 			data := with.content()
-			with.data = data[:w.random.IntN(len(data)-1)]
+			with.data = data[:pick(w, 0, w.random.IntN(len(data)-1))]
 		}
 	}
 	with.written = w.now

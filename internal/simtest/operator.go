@@ -149,7 +149,7 @@ func (op *operator) change(r *request, kind int) {
 		case "restart":
 			_, err = service.Restart(ctx, admin, key, nil, false)
 		default:
-			_, err = service.Renew(ctx, admin, key, time.Hour)
+			_, err = service.Renew(ctx, admin, key, 3*time.Minute) // which also prolongs a hold
 		}
 		op.tell(command+" "+key.String(), err)
 	})

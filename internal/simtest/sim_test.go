@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -42,12 +43,12 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	const shards, enough = 4, 5
-	count := *seedCount
+	const enough = 5 // failures, after which a shard stops
+	count, shards := *seedCount, uint64(runtime.GOMAXPROCS(0))
 	if need.Long() {
 		count *= 10
 	}
-	for shard := range uint64(shards) {
+	for shard := range shards {
 		t.Run(fmt.Sprint("shard", shard), func(t *testing.T) {
 			t.Parallel()
 			for seed, failures := *firstSeed+shard, 0; seed < *firstSeed+count && failures < enough; seed += shards {

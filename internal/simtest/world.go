@@ -141,7 +141,7 @@ type host struct {
 func (w *world) newHost() *host {
 	h := &host{missing: map[string]time.Time{}}
 	if w.faults.skew > 0 {
-		h.skew = w.between(-w.faults.skew, w.faults.skew)
+		h.skew = pick(w, -w.faults.skew, w.faults.skew, w.between(-w.faults.skew, w.faults.skew))
 	}
 	return h
 }
