@@ -38,11 +38,14 @@ func (l *lane) openLog() (console, error) {
 
 func createLog(runRoot, path string, sandboxed bool) (*os.File, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
-	}
 	if !sandboxed {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return nil, err
+		}
 		return os.OpenFile(path, flags, 0o666)
+	}
+	if err := os.MkdirAll(runRoot, 0o777); err != nil {
+		return nil, err
 	}
 	// An earlier attempt could have left a link that leads out of its sandbox.
 	root, err := os.OpenRoot(runRoot)
@@ -51,6 +54,9 @@ func createLog(runRoot, path string, sandboxed bool) (*os.File, error) {
 	}
 	defer root.Close()
 	name, _ := below(runRoot, path)
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return nil, err
+	}
 	return root.OpenFile(name, flags, 0o666)
 }
 

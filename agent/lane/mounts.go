@@ -19,8 +19,9 @@ var systemPaths = [...]string{
 	"/run/systemd/resolve", "/run/nscd", "/var/lib/sss/pipes", "/run/nvidia-persistenced",
 }
 
-// slurmPaths would let work act on the cluster as the pool's account.
-var slurmPaths = [...]string{"/etc/slurm", "/etc/slurm-llnl", "/etc/munge", "/run/munge", "/run/slurm", "/run/slurmd"}
+// accountPaths would let work act as the pool's account: on the cluster, through
+// the account's other processes, or through its service manager.
+var accountPaths = [...]string{"/etc/slurm", "/etc/slurm-llnl", "/etc/munge", "/run/munge", "/run/slurm", "/run/slurmd", "/proc", "/run/user"}
 
 // view is the host's paths that a sandbox shows. Nothing else is there.
 type view []pool.Volume
@@ -60,7 +61,7 @@ func (l *lane) sandboxArgs(j *job) ([]string, error) {
 			bind = "--ro-bind"
 		}
 		args = append(args, bind, m.Source, m.Target)
-		args = append(args, masks(m, append(slurmPaths[:], l.Home, os.Getenv("SLURM_CONF")))...)
+		args = append(args, masks(m, append(accountPaths[:], l.Home, os.Getenv("SLURM_CONF")))...)
 	}
 	args = append(args, "--ro-bind", self, sandboxBinary,
 		"--ro-bind", files.guard, sandboxFiles.guard, "--ro-bind", files.drains, sandboxFiles.drains)
@@ -90,8 +91,8 @@ func (l *lane) view(j *job) (view, error) {
 			args.Detail = err.Error()
 			return nil, pool.Invalid(pool.BadFolder, args)
 		}
-		// `pool run` keeps its run roots below the home.
-		if rest, inHome := below(poolHome, source); inHome && (i > 0 || rest == ".") {
+		// A folder that holds the home is shown with the home covered.
+		if _, inHome := below(poolHome, source); inHome {
 			return nil, pool.Invalid(pool.ExposesHome, args)
 		}
 		v = append(v, pool.Volume{Source: source, Target: filepath.Clean(m.Target), ReadOnly: m.ReadOnly})

@@ -63,6 +63,39 @@ func TestSandboxShowsOnlyWhatWasAskedFor(t *testing.T) {
 	}
 }
 
+func TestSandboxHidesTheHomeInAFolderThatHoldsIt(t *testing.T) {
+	const script = `touch "$POOL_RUN_ROOT/mine" && find "$BASE" /mounted . -name mine -o -name env 2>/dev/null | sed 's,.*/,,' | sort -u`
+	for name, show := range map[string]func(r *rig, base string){
+		"run root":       func(r *rig, base string) { r.Spec.RunRoot = base },
+		"working folder": func(r *rig, base string) { r.Spec.Dir = base },
+		"volume":         func(r *rig, base string) { r.Spec.Volumes = []pool.Volume{{Source: base, Target: "/mounted"}} },
+		"all three, of a home named by a link": func(r *rig, base string) {
+			r.Spec.RunRoot, r.Spec.Dir, r.Spec.Volumes = base, base, []pool.Volume{{Source: base, Target: base}}
+			link := filepath.Join(r.TempDir(), "link")
+			r.must(os.Symlink(r.Home, link))
+			r.Home = link
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newSandboxRig(t, script)
+			base := filepath.Dir(r.Home)
+			r.requestEnv = append(r.requestEnv, "BASE="+base)
+			show(r, base)
+			if r.start().exits(0); r.log() != "mine\n" {
+				t.Errorf("it finds:\n%s", r.log())
+			}
+		})
+	}
+}
+
+func TestSandboxRefusesARunRootInTheHome(t *testing.T) {
+	r := newSandboxRig(t, "true")
+	r.Spec.RunRoot = r.home.Path("requests")
+	if event := r.start().exits(exitCannotStart); event.Problem.Code != pool.ExposesHome {
+		t.Errorf("got %+v", event)
+	}
+}
+
 func TestSandboxFollowsTheFolderIntoItsVolume(t *testing.T) {
 	r := newSandboxRig(t, "")
 	r.Command, r.Spec.Volumes = []string{"./role"}, []pool.Volume{{Source: r.Spec.Dir, Target: "/code"}}

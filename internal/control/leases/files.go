@@ -58,6 +58,9 @@ func (sub *Submission) checkFiles(h home.Home) error {
 	if _, err := findProgram("bwrap", spec.Dir, sub.Env); err != nil {
 		return pool.Refused(pool.SandboxMissing, pool.Args{Field: "sandbox"})
 	}
+	if within(spec.RunRoot, h.Dir) {
+		return pool.Invalid(pool.ExposesHome, pool.Args{Field: "run_root", Path: spec.RunRoot})
+	}
 	for _, volume := range spec.Volumes {
 		if _, err := os.Stat(volume.Source); err != nil {
 			return badFolder("volume", volume.Source, err)
