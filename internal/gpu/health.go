@@ -46,6 +46,8 @@ func Fault(reading pool.Reading, lease pool.Key) pool.Note {
 		return pool.Note{}
 	case reading.MemoryUsedMB == nil:
 		return fault(pool.GPUMemoryUnknown, 0)
+	case reading.ProcessesUnknown: // a context alone stays under the threshold
+		return fault(pool.GPUUsersUnknown, 0)
 	case *reading.MemoryUsedMB-keeperMB >= FreeBelowMB:
 		held := fault(pool.GPUMemoryHeld, *reading.MemoryUsedMB-keeperMB)
 		held.Limit = FreeBelowMB

@@ -30,6 +30,7 @@ func TestFault(t *testing.T) {
 		"a stray beside the work":    {using(3, pool.Process{PID: 7, Request: mine}, pool.Process{PID: 8}), mine, pool.GPUStrayProcess, 8},
 		"unknown memory is not free": {pool.Reading{}, none, pool.GPUMemoryUnknown, 0},
 		"unknown memory under work":  {pool.Reading{}, mine, "", 0},
+		"unlisted processes":         {pool.Reading{MemoryUsedMB: new(400), ProcessesUnknown: true}, none, pool.GPUUsersUnknown, 0},
 		"lost":                       {pool.Reading{Lost: true}, mine, pool.GPULost, 0},
 		"fatal XID":                  {pool.Reading{XIDs: []int{13, 79}}, mine, pool.GPUFatalXID, 79},
 		"an application's XID":       {pool.Reading{XIDs: []int{13, 31, 43}}, mine, "", 0},

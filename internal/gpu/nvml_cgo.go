@@ -210,7 +210,11 @@ func (d *device) readProcesses(r *pool.Reading) {
 		if !d.lib.has(symbol) {
 			continue
 		}
-		processes, _ := get(d, symbol, d.GetComputeRunningProcesses) // none on failure
+		processes, _ := get(d, symbol, func() ([]nvml.ProcessInfo, nvml.Return) {
+			processes, ret := d.GetComputeRunningProcesses()
+			r.ProcessesUnknown = ret != nvml.SUCCESS && ret != nvml.ERROR_NOT_SUPPORTED
+			return processes, ret
+		})
 		for _, p := range processes {
 			r.Processes = append(r.Processes, pool.Process{PID: int(p.Pid), MemoryMB: mebibytes(p.UsedGpuMemory)})
 		}

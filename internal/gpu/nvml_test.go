@@ -55,6 +55,7 @@ func TestNVMLFaults(t *testing.T) {
 	driver.Set(stub(1), "ecc", "error 15") // after several good getters
 	driver.Set(stub(2), "handle", "error 999")
 	driver.Set(stub(3), "xid", "79")
+	driver.Set(stub(3), "processes", "error 999")
 	driver.Set(stub(4), "handle", "error 4")
 	sample := mustRead(t, r)
 	want := []pool.Reading{
@@ -68,8 +69,8 @@ func TestNVMLFaults(t *testing.T) {
 	if diff := cmp.Diff(want, sample.GPUs[:3]); diff != "" {
 		t.Error(diff)
 	}
-	if healthy := sample.GPUs[3]; !slices.Equal(healthy.XIDs, []int{79}) || figures(healthy) != "0 81559 0 31" {
-		t.Errorf("GPU 3 has XIDs %v and reads %s", healthy.XIDs, figures(healthy))
+	if healthy := sample.GPUs[3]; !slices.Equal(healthy.XIDs, []int{79}) || figures(healthy) != "0 81559 0 31" || !healthy.ProcessesUnknown {
+		t.Errorf("GPU 3 reads %s: %+v", figures(healthy), healthy)
 	}
 	if _, err := Inspect(t.Context(), pool.ProbeNVML); !pool.HasCode(err, pool.GPUOneLost) {
 		t.Errorf("Inspect: %v", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -63,9 +64,10 @@ func (c *smiClient) read(parent context.Context, deadline time.Duration) (Sample
 func (c *smiClient) query(ctx context.Context, only ...string) (Sample, error) {
 	var details, processes smiOutput
 	var extras sync.WaitGroup
+	var unlisted error
 	// What these two cannot tell stays unknown.
 	extras.Go(func() { details, _ = c.run(ctx, queryDetails, only) })
-	extras.Go(func() { processes, _ = c.run(ctx, queryProcesses, only) })
+	extras.Go(func() { processes, unlisted = c.run(ctx, queryProcesses, only) })
 	basics, err := c.run(ctx, queryBasics, only)
 	extras.Wait()
 	if err != nil {
@@ -74,6 +76,12 @@ func (c *smiClient) query(ctx context.Context, only ...string) (Sample, error) {
 	sample, err := parseBasics(basics)
 	sample.addDetails(details.stdout)
 	sample.addProcesses(processes.stdout)
+	// A sick GPU fails every query alike, and the others' rows are still good.
+	if unlisted != nil || !slices.Contains([]int{0, exitUnsupported, basics.exit}, processes.exit) {
+		for i := range sample.GPUs {
+			sample.GPUs[i].ProcessesUnknown = !sample.GPUs[i].Lost
+		}
+	}
 	return sample, err
 }
 

@@ -17,6 +17,9 @@ const (
 	exitLost    = 15
 )
 
+// exitUnsupported says that a device can never answer the query.
+const exitUnsupported = 3
+
 const (
 	lostCell     = "[GPU is lost]"
 	noHandleLine = "Unable to determine the device handle for GPU"

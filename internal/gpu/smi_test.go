@@ -163,6 +163,18 @@ esac`)
 	}
 }
 
+func TestAFailedProcessListIsNotAnEmptyOne(t *testing.T) {
+	for exit, want := range map[string]pool.Code{"0": "", "3": "", "255": pool.GPUUsersUnknown} {
+		gputest.NvidiaSMI(t, `case $1 in
+--query-gpu=index*) echo '0, GPU-a, H100, 400, 81559, 0, 40' ;;
+--query-compute*) exit `+exit+` ;;
+esac`)
+		if got := Fault(mustRead(t, mustReader(t, pool.ProbeSMI)).GPUs[0], pool.Key{}); got.Code != want {
+			t.Errorf("after exit %s the fault is %q, want %q", exit, got.Code, want)
+		}
+	}
+}
+
 func TestSMIMissingOrHung(t *testing.T) {
 	gputest.NvidiaSMI(t, "exec sleep 600")
 	r := mustReader(t, pool.ProbeSMI)

@@ -7,6 +7,7 @@ const (
 	GPUStrayProcess  Code = "gpu_stray_process"
 	GPUMemoryHeld    Code = "gpu_memory_held"
 	GPUMemoryUnknown Code = "gpu_memory_unknown"
+	GPUUsersUnknown  Code = "gpu_processes_unknown"
 	GPUPartitioned   Code = "gpu_partitioned"
 )
 

@@ -17,6 +17,8 @@ type Reading struct {
 	MIG            *bool     `json:"mig,omitempty"`
 	XIDs           []int     `json:"xids,omitempty"` // distinct codes seen since the holder started
 	Processes      []Process `json:"processes,omitempty"`
+	// ProcessesUnknown says that the driver failed to list them, though it can.
+	ProcessesUnknown bool `json:"processes_unknown,omitzero"`
 }
 
 // Process is one process that holds a context on a GPU.
