@@ -107,7 +107,7 @@ func (a *Agent) supervise(l *lease) {
 	s := r.step
 	if s.gone && !r.vacated {
 		r.vacated = true
-		a.vacate(r.placement)
+		a.vacate(s, r.placement)
 	}
 	if r.end.Number == 0 {
 		// What the lanes did comes first: work that has finished is not being stopped.

@@ -31,6 +31,10 @@ type node struct {
 	askedAt   time.Time // the last time, because a GPU was slow to come clean
 	reported  bool      // sample has been in a Report
 	gpus      []device  // by ordinal
+
+	// orphaned are the steps that may have left processes here, until a sample from sweptFrom on.
+	orphaned  []string
+	sweptFrom int64
 }
 
 // device is one GPU.
@@ -56,7 +60,9 @@ type use struct {
 }
 
 func (a *Agent) takeSample(n *node, sample wire.ProbeSample) {
-	n.heardAt = a.now
+	if n.heardAt = a.now; sample.Seq >= n.sweptFrom {
+		n.orphaned = nil
+	}
 	if !sample.Error.IsZero() {
 		problem := a.note(sample.Error.Code, sample.Error.Args)
 		problem.Node = n.name
@@ -65,6 +71,7 @@ func (a *Agent) takeSample(n *node, sample wire.ProbeSample) {
 	}
 	sample.GPUs = sample.GPUs[:min(len(sample.GPUs), len(n.gpus))]
 	a.claimProcesses(sample.GPUs)
+	keepSeats(n.sample.GPUs, sample.GPUs)
 	keepXIDs(n.sample.GPUs, sample.GPUs)
 	n.sample, n.sampledAt, n.reported = sample, a.now, false
 	a.setNodeProblem(n, pool.Note{})
@@ -96,8 +103,13 @@ func (a *Agent) has(lane, ordinal int) bool {
 }
 
 // vacate notes that a step is gone. Its GPUs count again only once a later sample shows them.
-func (a *Agent) vacate(placement pool.Placement) {
-	a.eachGPU(placement, func(n *node, i int) { n.gpus[i].cleanFrom, n.gpus[i].freedAt = a.sampleNow(n), a.now })
+func (a *Agent) vacate(s *laneStep, placement pool.Placement) {
+	a.eachGPU(placement, func(n *node, i int) {
+		n.gpus[i].cleanFrom, n.gpus[i].freedAt = a.sampleNow(n), a.now
+		if !s.allExited() && !slices.Contains(n.orphaned, s.nonce) {
+			n.orphaned, n.sweptFrom = append(n.orphaned, s.nonce), n.gpus[i].cleanFrom
+		}
+	})
 }
 
 // resampled reports whether every GPU of a placement has been seen since its last step.

@@ -183,6 +183,7 @@ func (a *Agent) commandProbes() {
 		if n.asked {
 			command.Now, n.asked = append(command.Now, n.name), false
 		}
+		command.Orphaned = append(command.Orphaned, n.orphaned...)
 		for i := range n.sample.GPUs {
 			uuid := n.sample.GPUs[i].UUID
 			if n.gpus[i].keep {

@@ -24,6 +24,16 @@ func (a *Agent) claimProcesses(gpus []pool.Reading) {
 	}
 }
 
+// keepSeats keeps each GPU at the ordinal that it had. The driver renumbers when
+// one goes, so a new probe could otherwise offer a leased GPU under its neighbour's.
+func keepSeats(was, is []pool.Reading) {
+	for seat, old := range was[:min(len(was), len(is))] {
+		if i := slices.IndexFunc(is, func(r pool.Reading) bool { return r.UUID == old.UUID }); i >= 0 {
+			is[seat], is[i] = is[i], is[seat]
+		}
+	}
+}
+
 // keepXIDs carries XIDs over from a node's last sample. The driver keeps no
 // history of them, so a new probe would otherwise call a sick GPU healthy.
 func keepXIDs(was, is []pool.Reading) {

@@ -61,7 +61,7 @@ func (a *Agent) endShells(l *lease) {
 		a.killOverstayer(s.step)
 		if s.step.gone {
 			s.ended, a.changed = true, true
-			a.vacate(s.placement)
+			a.vacate(s.step, s.placement)
 		}
 	}
 	l.shells = slices.DeleteFunc(l.shells, func(s *shell) bool { return !s.occupies() && !l.wants(s) })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/poolweb/poolweb/internal/home"
 	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
 )
 
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
@@ -122,6 +123,7 @@ func (l *lane) addPoolEnv(env environment) {
 	maps.Copy(env, environment{
 		"POOL_REQUEST_ID":      string(l.Request.ID),
 		"POOL_ATTEMPT":         strconv.Itoa(l.Attempt),
+		wire.EnvLaunch:         l.Nonce,
 		"POOL_SLOT":            string(l.Placement.Slot),
 		"POOL_JOB_ID":          string(l.Job),
 		"POOL_LANE":            strconv.Itoa(l.index),

@@ -59,6 +59,11 @@ func Main() int {
 		fmt.Fprintln(os.Stderr, "poolweb lane:", err)
 		return 1
 	}
+	if inputClosed() {
+		// A step can wait for Slurm and outlive its agent, whose successor may have launched the work anew.
+		fmt.Fprintln(os.Stderr, "poolweb lane: its agent has gone, so the work is not started")
+		return 1
+	}
 	l.events = newReporter(os.Stdout, wire.LaneEvent{Nonce: l.Nonce, Lane: l.index, Step: pool.StepID(os.Getenv(pool.EnvStep))})
 	l.events.last(l.run(commands, signals))
 	return 0
@@ -76,6 +81,12 @@ func readCommands(in io.Reader, commands chan<- wire.LaneCommand) {
 			return
 		}
 	}
+}
+
+func inputClosed() bool {
+	input := []unix.PollFd{{Fd: int32(unix.Stdin)}}
+	_, err := unix.Poll(input, 0)
+	return err == nil && input[0].Revents&unix.POLLHUP != 0
 }
 
 func awaitStart(commands <-chan wire.LaneCommand, signals <-chan os.Signal) (*lane, error) {

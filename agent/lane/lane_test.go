@@ -1,7 +1,10 @@
 package lane
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -97,7 +100,7 @@ func TestLeftoversAreDrainedAfterANormalExit(t *testing.T) {
 }
 
 func TestStopFromOutside(t *testing.T) {
-	const script = `trap 'test -e "$POOL_DRAIN_FILE"; exit' TERM; echo ready; sleep 1000 & wait`
+	const script = `trap 'test -e "$POOL_DRAIN_FILE"; exit $?' TERM; echo ready; sleep 1000 & wait`
 	for name, stop := range map[string]func(*rig) error{
 		"TERM":         func(r *rig) error { return r.cmd.Process.Signal(syscall.SIGTERM) },
 		"end of input": func(r *rig) error { return r.stdin.Close() },
@@ -110,6 +113,19 @@ func TestStopFromOutside(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestAStepThatStartsAfterItsAgentHasGoneRunsNothing(t *testing.T) {
+	r := newRig(t, "echo it ran")
+	input, agent, err := os.Pipe()
+	r.must(err)
+	defer input.Close()
+	r.must(errors.Join(json.NewEncoder(agent).Encode(wire.LaneCommand{Start: &r.LaneStart}), agent.Close()))
+	cmd := exec.Command(os.Args[0], "lane")
+	cmd.Stdin, cmd.Env = input, []string{pool.EnvNode + "=n3"}
+	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), "not started") || r.log() != "" {
+		t.Errorf("%v: %s; log:\n%s", err, out, r.log())
 	}
 }
 
@@ -185,6 +201,17 @@ func TestUseIsWhatDescendantsReallyUse(t *testing.T) {
 		use := r.await(wire.LaneUsing).Use
 		cpu, mem = cpu || use.CPUs > 0, mem || use.MemMB >= 38
 	}
+}
+
+func TestASlowMeasurementDoesNotSilenceTheLane(t *testing.T) {
+	measured := make(chan useSample, 1)
+	measured <- useSample{LaneUse: pool.LaneUse{MemMB: 7}}
+	for sample := range repeatWhenLate(measured, time.Millisecond) {
+		if sample.report && sample.MemMB == 7 {
+			return
+		}
+	}
+	t.Error("the last sample was never reported")
 }
 
 func TestLaneEndsOverTheMemoryItAskedFor(t *testing.T) {

@@ -50,6 +50,22 @@ func watchUse(every time.Duration, limited bool) <-chan useSample {
 			samples <- useSample{use, report}
 		}
 	}()
+	return repeatWhenLate(samples, every*3/2)
+}
+
+// repeatWhenLate reports the last sample again while the next is late. The agent
+// would take a lane that falls silent after a complaint of Slurm's for dead.
+func repeatWhenLate(measured <-chan useSample, patience time.Duration) <-chan useSample {
+	samples := make(chan useSample)
+	go func() {
+		for last := (useSample{}); ; samples <- last {
+			select {
+			case last = <-measured:
+			case <-time.After(patience):
+				last.report = true
+			}
+		}
+	}()
 	return samples
 }
 

@@ -119,6 +119,7 @@ func (p *probe) beginReading(ctx context.Context) {
 	sample := wire.ProbeSample{Node: p.node, Step: p.step, Seq: p.command.Seq, Keepers: p.keepers.report()}
 	p.reading, p.began, p.due = new(sample), time.Now(), false
 	go func(command wire.ProbeCommand) {
+		killOrphans(command.Orphaned)
 		var err error
 		if sample.Driver, sample.GPUs, err = p.source.read(ctx, command, p.keepers.isKeeper); err != nil {
 			sample.Error = p.note(pool.AsError(err).Note)

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/poolweb/poolweb/internal/api"
 	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/proc"
 )
 
 // runAttempt waits for an attempt of a request to run.
@@ -26,12 +28,14 @@ func TestAgentUnderFire(t *testing.T) {
 		p.Bootstrap()
 
 		// A wrapper that is killed tells no exit code. That must neither hang the lease nor pass for success.
-		p.Request("killed", `[ $POOL_LANE = 1 ] && echo $PPID > wrapper; sleep 600`)
+		p.Request("killed", `[ $POOL_LANE = 1 ] && echo $PPID > wrapper; (setsid sleep 600 & echo $! >> daemons); sleep 600`)
 		runAttempt(p, "killed", 1)
+		daemons := p.ProcessesIn("daemons", 2)
 		p.ProcessesIn("wrapper", 1)[0].Signal(syscall.SIGKILL)
 		if r := p.AwaitState("killed", pool.Failure); r.Reason.Code != pool.LaneVanished {
 			t.Errorf("it failed with %s", Show(r.Reason))
 		}
+		Until(p, "nothing of the work left", func() bool { return slices.ContainsFunc(daemons, proc.Process.Alive) }, func(left bool) bool { return !left })
 
 		// The holder goes, first by TERM and then by KILL, and the work resumes each time.
 		p.Request("lasting", `trap 'echo $POOL_ATTEMPT >> saved; exit 0' TERM; echo >> began; sleep 600 & wait`)

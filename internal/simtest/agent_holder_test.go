@@ -167,6 +167,16 @@ func TestAProbeThatLostATaskIsReplaced(t *testing.T) {
 	s.expect(0, s.journal("exp"), "launch 1 on 100")
 }
 
+func TestAGPUKeepsItsOrdinalWhenTheDriverRenumbers(t *testing.T) {
+	s := begin(t, forADay)
+	s.running("first", endless, oneGPU(0, 0))
+	s.cluster.nodes[0].renumbered = true
+	s.probes()[0].destroy()
+	s.wait(sample)
+	s.running("second", endless, oneGPU(0, 1))
+	s.still(time.Minute, s.roles, "work work spare spare")
+}
+
 func TestADeadNodeKeepsNeitherTheOthersUnknownNorSpendsSteps(t *testing.T) {
 	s := begin(t, forADay)
 	s.cluster.nodes[1].down = true // and Slurm has not noticed

@@ -39,6 +39,8 @@ type node struct {
 	down bool
 	job  *job
 	gpus [gpusPerNode]device
+	// renumbered has the probe list the GPUs in another order.
+	renumbered bool
 }
 
 type job struct {

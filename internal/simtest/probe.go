@@ -85,6 +85,9 @@ func (p *probe) sample() {
 			sample.Keepers = append(sample.Keepers, wire.Keeper{GPU: d.uuid, Alive: true, Ticked: d.ticked})
 		}
 	}
+	if p.node.renumbered {
+		slices.Reverse(sample.GPUs)
+	}
 	p.later(readTakes, func() { say(p.task, sample) })
 }
 

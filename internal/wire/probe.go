@@ -19,7 +19,13 @@ type ProbeCommand struct {
 	Warm []pool.UUID `json:"warm,omitempty"`
 	// Working lists the GPUs that have work, which only simulated ones need to be told.
 	Working []pool.UUID `json:"working,omitempty"`
+	// Orphaned lists the nonces of steps that are gone, though a wrapper never
+	// told that its work was. What is left of them is killed before a reading.
+	Orphaned []string `json:"orphaned,omitempty"`
 }
+
+// EnvLaunch gives work the nonce of its step, by which its orphans are found.
+const EnvLaunch = "POOL_LAUNCH_ID"
 
 // ProbeSample is a JSON line from one node's probe to the agent. A probe also
 // sends one whenever a keeper has started, first ticked or gone.
