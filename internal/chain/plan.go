@@ -5,8 +5,6 @@ import (
 	"context"
 	"maps"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/home"
@@ -100,48 +98,6 @@ func checkLimits(p Plan) pool.Note {
 	}
 }
 
-// fitNodes fills in what depends on the partition's nodes.
-func (c *Chain) fitNodes(ctx context.Context, p *Plan) error {
-	excluded, err := Excluded(c.Home)
-	if err != nil || len(excluded) == 0 && p.Slot.CPUsPerNode > 0 && p.Slot.MemPerNodeMB > 0 {
-		return err
-	}
-	nodes, err := c.Cluster.Nodes(ctx, p.Asked.Partition)
-	if err != nil {
-		return err
-	}
-	// The smallest share fits on every node that the job may be given.
-	cpus, mem := math.MaxInt, math.MaxInt
-	for _, node := range nodes {
-		// sbatch refuses to exclude a node that no longer exists, so only listed ones are named.
-		if slices.Contains(excluded, node.Name) {
-			p.exclude = append(p.exclude, node.Name)
-		} else if Suits(node, p.Slot) {
-			cpus = min(cpus, node.CPUs*p.Slot.GPUsPerNode/node.GPUs)
-			mem = min(mem, node.MemMB*p.Slot.GPUsPerNode/node.GPUs)
-		}
-	}
-	if cpus == math.MaxInt {
-		return refusal(c.note(pool.NoSuitableNode, pool.Args{Count: p.Slot.GPUsPerNode}))
-	}
-	p.Slot.CPUsPerNode = cmp.Or(p.Slot.CPUsPerNode, max(cpus, 1))
-	p.Slot.MemPerNodeMB = cmp.Or(p.Slot.MemPerNodeMB, max(mem, 1))
-	return nil
-}
-
-// Suits reports whether a holder of the slot may be given the node. It
-// understands constraints of the form a&b, and leaves the others to Slurm.
-func Suits(node pool.Node, slot pool.SlotConfig) bool {
-	if node.GPUs < max(slot.GPUsPerNode, 1) || slot.GPUType != "" && node.GPUType != "" && !strings.EqualFold(slot.GPUType, node.GPUType) {
-		return false
-	}
-	if strings.ContainsAny(slot.Constraint, "|[(*") {
-		return true
-	}
-	features := strings.FieldsFunc(slot.Constraint, func(r rune) bool { return r == '&' || r == ',' })
-	return !slices.ContainsFunc(features, func(f string) bool { return !slices.Contains(node.Features, f) })
-}
-
 // schedule fills in what depends on the chain: what the job follows, and how long it may run.
 func (c *Chain) schedule(ctx context.Context, p *Plan) error {
 	asked := &p.Asked
@@ -159,6 +115,8 @@ func (c *Chain) schedule(ctx context.Context, p *Plan) error {
 			asked.AfterAny = current.Job.ID
 		case p.Slot.Lead > 0:
 			asked.BeginIn = max(left-p.Slot.Lead, 0).Truncate(time.Second)
+		case c.siblingsGaveWay(p):
+			asked.BeginIn = max(left-p.Slot.DrainBefore, 0).Truncate(time.Second)
 		}
 	}
 	if asked.Wanted, p.End, err = c.Allowance(p.Slot, p.Slot.Walltime); err != nil {

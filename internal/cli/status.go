@@ -214,6 +214,9 @@ func slotNotes(slot api.Slot) []string {
 	if h := slot.Current; h != nil && len(h.Drift) > 0 {
 		notes = append(notes, "CURRENT differs from pool.toml in "+strings.Join(h.Drift, ", "))
 	}
+	if slot.Staged != nil {
+		notes = append(notes, "Staged: "+slot.Staged.Message)
+	}
 	h := slot.Next
 	if h == nil {
 		return notes

@@ -31,6 +31,9 @@ func (c *Change) MirrorJobs(name pool.SlotName, jobs []pool.Job) error {
 // date puts a generation's records on the ledger's clock. It goes by their
 // ages, since they may have been made long before anyone looked.
 func (c *Change) date(slot pool.SlotName, g *pool.Generation) error {
+	if g.SeenAs != g.Job.State {
+		g.SeenAs, g.SeenAsAt = g.Job.State, c.Now
+	}
 	if g.Job.State.Ended() && g.EndSeenAt.IsZero() {
 		g.EndSeenAt = c.Now
 	}

@@ -51,6 +51,7 @@ type exam struct {
 	Doctor
 	config   *pool.Config
 	status   *api.Snapshot // nil if the ledger could not be read
+	excluded []string
 	findings []Finding
 }
 
@@ -65,6 +66,7 @@ func (d Doctor) Examine(ctx context.Context) []Finding {
 	e.add(OK, pool.ConfigRead, pool.Args{Path: d.Home.Path(home.ConfigFile), Count: len(e.config.Slots)})
 	if e.checkHome() {
 		e.checkLedger(ctx)
+		e.checkExcluded()
 	}
 	e.checkSettings()
 	if e.config.Backend == pool.BackendSlurm {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/chain"
 	"github.com/poolweb/poolweb/internal/home"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/services"
@@ -92,6 +93,25 @@ func healthy(t *testing.T) *patient {
 		t.Fatal(err)
 	}
 	return p
+}
+
+func TestWhatAnOperatorMayForgetIsAWarning(t *testing.T) {
+	p := healthy(t)
+	if err := chain.SetExcluded(p.Home, "n7", true); err != nil {
+		t.Fatal(err)
+	}
+	p.Snapshot = func(context.Context) (api.Snapshot, error) {
+		return api.Snapshot{Slots: []api.Slot{{Name: "a", Next: &api.Holder{}}, {Name: "old", Next: &api.Holder{}}}}, nil
+	}
+	var warned []string
+	for _, f := range p.Examine(t.Context()) {
+		if f.Level == Warn && (f.Code == pool.NodeIsExcluded || f.Code == pool.SlotDropped) {
+			warned = append(warned, f.Node+string(f.Slot))
+		}
+	}
+	if !slices.Equal(warned, []string{"old", "n7"}) {
+		t.Errorf("warned of %q", warned)
+	}
 }
 
 func TestEachFaultOfTheServicesIsFound(t *testing.T) {

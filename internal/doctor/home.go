@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/chain"
 	"github.com/poolweb/poolweb/internal/pool"
 )
 
@@ -67,6 +68,9 @@ func (e *exam) checkLedger(ctx context.Context) {
 	e.add(OK, pool.LedgerRead, pool.Args{Count: status.LiveRequests})
 	runtimes := map[pool.RuntimeID]bool{}
 	for _, slot := range status.Slots {
+		if _, configured := e.config.Slots[slot.Name]; !configured && slot.Next != nil {
+			e.add(Warn, pool.SlotDropped, pool.Args{Slot: slot.Name})
+		}
 		for _, holder := range []*api.Holder{slot.Current, slot.Next} {
 			if holder != nil && holder.Runtime != nil {
 				runtimes[*holder.Runtime] = true
@@ -82,6 +86,17 @@ func (e *exam) checkLedger(ctx context.Context) {
 	}
 	for _, alarm := range slices.Concat(status.Alarms, status.Errors) {
 		e.add(Warn, alarm.Code, alarm.Args)
+	}
+}
+
+// checkExcluded is a reminder, since an exclusion outlives the node's repair.
+func (e *exam) checkExcluded() {
+	var err error
+	if e.excluded, err = chain.Excluded(e.Home); err != nil {
+		e.failed(err)
+	}
+	for _, node := range e.excluded {
+		e.add(Warn, pool.NodeIsExcluded, pool.Args{Node: node})
 	}
 }
 

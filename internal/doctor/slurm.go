@@ -5,7 +5,6 @@ import (
 	"net"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/poolweb/poolweb/internal/api"
@@ -125,28 +124,12 @@ func (e *exam) checkNodes(ctx context.Context, name pool.SlotName, partition str
 		return
 	}
 	slot := e.config.Slots[name]
-	nodes = slices.DeleteFunc(nodes, func(n pool.Node) bool { return !chain.Suits(n, slot) })
-	if len(nodes) == 0 {
-		e.add(Fail, pool.NoSuitableNode, pool.Args{Slot: name, Count: slot.GPUsPerNode})
-		return
-	}
-	var cpus, memMB, large, usable int
-	for _, n := range nodes {
-		cpus, memMB = max(cpus, n.CPUs), max(memMB, n.MemMB)
-		if n.CPUs >= slot.CPUsPerNode && n.MemMB >= slot.MemPerNodeMB {
-			large++
-			if n.Usable {
-				usable++
-			}
-		}
-	}
+	nodes, why := chain.Candidates(nodes, e.excluded, slot)
+	usable := len(slices.DeleteFunc(nodes, func(n pool.Node) bool { return !n.Usable }))
 	switch {
-	case slot.CPUsPerNode > cpus:
-		e.add(Fail, pool.NodesTooSmall, pool.Args{Slot: name, Field: "cpus_per_node", Value: strconv.Itoa(slot.CPUsPerNode), Want: strconv.Itoa(cpus)})
-	case slot.MemPerNodeMB > memMB:
-		e.add(Fail, pool.NodesTooSmall, pool.Args{Slot: name, Field: "mem_per_node", Value: strconv.Itoa(slot.MemPerNodeMB) + "M", Want: strconv.Itoa(memMB) + "M"})
-	case large < slot.Nodes:
-		e.add(Fail, pool.NodesTooFew, pool.Args{Slot: name, Count: large, Limit: slot.Nodes})
+	case !why.IsZero():
+		why.Slot = name
+		e.add(Fail, why.Code, why.Args)
 	case usable < slot.Nodes:
 		e.add(Warn, pool.NodesOutOfService, pool.Args{Slot: name, Count: usable, Limit: slot.Nodes})
 	default:

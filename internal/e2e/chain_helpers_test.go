@@ -1,19 +1,40 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
+	"testing"
 
 	"github.com/poolweb/poolweb/internal/api"
 	"github.com/poolweb/poolweb/internal/need"
 	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/slurmtest"
 )
+
+// underLimit is a pool on the shared cluster with a QOS of its own, which has
+// one limit of a user's, such as "MaxTRESPerUser=gres/gpu=4". It adds the QOS to c.
+func underLimit(t *testing.T, limit string, c *Config) *Pool {
+	t.Helper()
+	p := OnSlurm(t, *c)
+	qos := filepath.Base(p.Dir)
+	p.Site.RunAs(t, p.Site.Admin, "sacctmgr", "-i", "add", "qos", qos, "MaxWall=1-00:00:00", limit)
+	// Two changes of one account at once could lose either.
+	accountChange.Lock()
+	defer accountChange.Unlock()
+	p.Site.RunAs(t, p.Site.Admin, "sacctmgr", "-i", "modify", "account", slurmtest.Account, "set", "QOS+="+qos)
+	p.Await(func() error { return p.Site.As(p.User, "sbatch", "--test-only", "--qos="+qos, "--wrap=true").Run() })
+	c.Slurm = append(c.Slurm, fmt.Sprintf("qos = %q", qos))
+	p.Configure(*c)
+	return p
+}
+
+var accountChange sync.Mutex
 
 func jobOf(h *api.Holder) string {
 	if h == nil || h.JobID == nil {
@@ -53,6 +74,11 @@ func (p *Pool) awaitAlarm(code pool.Code) api.Note {
 		p.T.Errorf("the alarm %s has no next step", code)
 	}
 	return alarm
+}
+
+func (p *Pool) awaitNoAlarm() {
+	p.T.Helper()
+	p.AwaitStatus("no alarm", func(s api.Snapshot) bool { return len(s.Alarms) == 0 })
 }
 
 // admin applies a procedure, and checks that applying it again has nothing left to do.
@@ -95,12 +121,8 @@ func (p *Pool) wrap(command, script string) {
 // signalAgents signals the agents of this pool's holders.
 func (p *Pool) signalAgents(signal syscall.Signal) {
 	p.T.Helper()
-	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-	for _, name := range lines {
-		if line, _ := os.ReadFile(name); bytes.Contains(line, []byte("\x00agent\x00--home\x00"+p.Home+"\x00")) {
-			pid, _ := strconv.Atoi(strings.Split(name, "/")[2])
-			_ = syscall.Kill(pid, signal) // it may have ended just now
-		}
+	for _, agent := range p.Processes("agent") {
+		agent.Signal(signal)
 	}
 }
 

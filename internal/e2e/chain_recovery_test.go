@@ -125,6 +125,8 @@ func TestAnotherJobOfTheAccountIsNeverTouched(t *testing.T) {
 	}
 	p.admin("retire", "--slot", "a", "--now")
 	p.awaitJobs(other, namesake)
+	p.Site.Run(t, "scontrol", "update", "JobId="+namesake, "JobName=renamed")
+	p.awaitNoAlarm()
 	if states := p.jobField(other, "%T") + " " + p.jobField(namesake, "%T %l"); states != "RUNNING PENDING 1:00:00" {
 		t.Errorf("the other jobs are %s", states)
 	}
@@ -147,7 +149,7 @@ func TestAChainDoesNotAnswerAnAdministratorsCancel(t *testing.T) {
 
 	p.admin("bootstrap", "--slot", "a")
 	p.awaitJobs(p.awaitChain("a", func(s api.Slot) bool { return jobOf(s.Current) == current }))
-	p.AwaitStatus("no alarm", func(s api.Snapshot) bool { return len(s.Alarms) == 0 })
+	p.awaitNoAlarm()
 }
 
 func TestARefusedBootstrapLeavesTheSlotEmpty(t *testing.T) {
@@ -163,4 +165,24 @@ func TestARefusedBootstrapLeavesTheSlotEmpty(t *testing.T) {
 	}
 	p.Configure(Config{})
 	p.Bootstrap()
+}
+
+func TestTheNextStepsFreeAHolderThatCanNeverStart(t *testing.T) {
+	t.Parallel()
+	var c Config
+	p := underLimit(t, "MaxTRESPerJob=gres/gpu=1", &c)
+	p.Run("admin", "bootstrap", "--slot", "a", "--apply")
+	if alarm := p.awaitAlarm(pool.NextNeverStarts); alarm.Cause != pool.WaitsOverLimit {
+		t.Errorf("the alarm is %s", Show(alarm))
+	}
+	c.Slots = []Slot{{Name: "a", GPUs: 1}}
+	p.Configure(c)
+	p.admin("bootstrap", "--slot", "a")
+	current, next := p.awaitChain("a", nil)
+	p.awaitJobs(current, next)
+
+	p.Site.Run(t, "scontrol", "hold", next)
+	p.awaitAlarm(pool.NextNeverStarts)
+	p.Site.Run(t, "scontrol", "release", next)
+	p.awaitNoAlarm()
 }

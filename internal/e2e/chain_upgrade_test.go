@@ -64,6 +64,9 @@ func TestAStagedUpgradeFiresOnce(t *testing.T) {
 	p.admin("stage-upgrade", "--slot", "a", "--current", second, "--runtime", runtime)
 	p.Run("collect")
 	p.awaitJobs(first, second)
+	if status := p.Run("status"); !strings.Contains(status, "Staged:") || string(p.Slot("a").Staged.Runtime) != runtime {
+		t.Errorf("status does not show the plan:\n%s", status)
+	}
 
 	p.Site.Run(t, "scancel", first)
 	_, upgraded := p.awaitChain("a", func(s api.Slot) bool {

@@ -23,6 +23,8 @@ type Generation struct {
 	RecordedAt time.Time `json:"recorded_at,omitzero"`
 	DecidedAt  time.Time `json:"decided_at,omitzero"`
 	EndSeenAt  time.Time `json:"end_seen_at,omitzero"`
+	SeenAs     JobState  `json:"seen_as,omitzero"` // the job's state when SeenAsAt was set
+	SeenAsAt   time.Time `json:"seen_as_at,omitzero"`
 	Priority   *Priority `json:"priority,omitempty"`
 	PriorityAt time.Time `json:"priority_at,omitzero"`
 	Fitted     bool      `json:"fitted,omitzero"` // an operator shortened it on purpose

@@ -7,8 +7,11 @@ import (
 	"time"
 )
 
-// chainGrace is how long a submission or a rollover may take before it is an alarm.
-const chainGrace = 30 * time.Second
+// How long something may take before it is an alarm.
+const (
+	chainGrace = 30 * time.Second // a submission, or a rollover
+	siteGrace  = 5 * time.Minute  // a site's prolog or epilog
+)
 
 func (r *chainReading) raise(code Code, args Args) {
 	args.Slot = r.name
@@ -24,6 +27,7 @@ func (r *chainReading) raiseAlarms() {
 	r.alarmForSuccession()
 	for _, h := range []*HolderStatus{r.Current, r.Next} {
 		r.alarmForTimeLimit(h)
+		r.alarmForStuck(h)
 	}
 	r.alarmForNext()
 	for _, job := range c.Strangers {
@@ -55,7 +59,7 @@ func (r *chainReading) alarmForGap() {
 // alarmForSuccession speaks only of what a listing has shown, never of the time between two.
 func (r *chainReading) alarmForSuccession() {
 	c, current := r.chain, r.chain.Live()
-	if c.Last() == nil || c.Stopped() != nil || r.ahead {
+	if c.Stopped() != nil || r.ahead {
 		return
 	}
 	if g := c.Successor(); g != nil {
@@ -71,7 +75,7 @@ func (r *chainReading) alarmForSuccession() {
 	switch last := c.Last(); {
 	case current != nil && (last != current || r.seenAt.Sub(current.DecidedAt) > chainGrace):
 		r.raise(MissingNext, Args{Job: current.Job.ID})
-	case current == nil && r.Current != nil && r.Next == nil: // an adopted CURRENT whose native successor is gone
+	case current == nil && r.Current != nil && r.Next == nil: // an adopted CURRENT
 		r.raise(MissingNext, Args{Job: r.Current.ID})
 	}
 }
@@ -84,6 +88,33 @@ func (r *chainReading) alarmForTimeLimit(h *HolderStatus) {
 	if g != nil && g.Asked != nil && !g.Fitted && h.TimeLimit > 0 && h.TimeLimit < g.Asked.Wanted {
 		r.raise(ShortTimeLimit, Args{Job: h.ID, Duration: h.TimeLimit, Bound: g.Asked.Wanted})
 	}
+}
+
+// alarmForStuck tells of a holder that has nodes and neither runs nor ends, as
+// when a process cannot be killed. No work runs meanwhile, and no successor is admitted.
+func (r *chainReading) alarmForStuck(h *HolderStatus) {
+	if h == nil || h.State == JobRunning || h.State == JobPending {
+		return
+	}
+	if lasted := r.chain.lasted(h.Job, r.seenAt); lasted > siteGrace {
+		r.raise(HolderStuck, Args{Job: h.ID, Value: string(h.State), Duration: lasted})
+	}
+}
+
+// silentFromStart is the alarm for a running holder of which there is no Report, once one is overdue.
+func (s *Slot) silentFromStart(job Job, now time.Time) []Note {
+	if lasted := s.Chain.lasted(job, now); job.State == JobRunning && lasted > siteGrace {
+		return []Note{{StaleAgent, Args{Slot: s.Name, Job: job.ID, Duration: lasted}}}
+	}
+	return nil
+}
+
+// lasted is how long a native holder has been seen in its present state.
+func (c *Chain) lasted(job Job, until time.Time) time.Duration {
+	if g := c.OfJob(job.ID); g != nil && g.SeenAs == job.State {
+		return until.Sub(g.SeenAsAt)
+	}
+	return 0
 }
 
 func (r *chainReading) alarmForNext() {
@@ -100,7 +131,7 @@ func (r *chainReading) alarmForNext() {
 	g := r.chain.OfJob(next.ID)
 	if g != nil && g.Asked != nil && g.Asked.AfterAny == r.Current.ID && g.Job.State == JobPending &&
 		r.chain.OfJob(r.Current.ID) != nil && !strings.Contains(g.Job.Dependency, string(r.Current.ID)) {
-		r.raise(DependencyLost, Args{Job: next.ID, OtherJob: r.Current.ID})
+		r.raise(DependencyLost, Args{Job: next.ID, OtherJob: r.Current.ID, Runtime: next.Runtime})
 	}
 	if next.State != JobRunning {
 		return

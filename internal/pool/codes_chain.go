@@ -56,6 +56,7 @@ const (
 	MissingNext       Code = "missing_next"
 	SlotInGap         Code = "gap"
 	LostAllocation    Code = "lost_allocation"
+	HolderStuck       Code = "holder_stuck"
 	ShortTimeLimit    Code = "short_time_limit"
 	UnresolvedIntent  Code = "unresolved_intent"
 	UnknownJob        Code = "unknown_job"

@@ -28,6 +28,7 @@ const (
 	NodeStillHeld     Code = "node_still_held"
 	JobIsOurs         Code = "job_is_the_accounts"
 	AdoptedAlready    Code = "adopted_already"
+	StandbyMayStart   Code = "standby_may_start"
 	LeaseWillWait     Code = "lease_will_wait"
 )
 
@@ -48,6 +49,7 @@ const (
 	NodeNotInPartition  Code = "node_not_in_partition"
 	TooFewNodesLeft     Code = "too_few_nodes_left"
 	JobNotLive          Code = "job_not_live"
+	JobNotPlain         Code = "job_not_plain"
 	JobHasSlot          Code = "job_has_slot"
 	JobOtherSize        Code = "job_other_size"
 	NativeChainLive     Code = "native_chain_live"

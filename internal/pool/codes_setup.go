@@ -16,6 +16,8 @@ const (
 	ViewerUnknown       Code = "viewer_unknown"
 	NotifierMissing     Code = "notifier_missing"
 	ProbeIsSimulated    Code = "probe_is_simulated"
+	NodeIsExcluded      Code = "node_is_excluded"
+	SlotDropped         Code = "slot_dropped_from_config"
 	UntilPassed         Code = "until_passed"
 	NameHasSuffix       Code = "job_name_has_suffix"
 	NameHasCount        Code = "job_name_has_count"

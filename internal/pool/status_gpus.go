@@ -20,7 +20,9 @@ func (s *State) readHolders(status *Status, slot *SlotStatus, leases []*Request)
 		}
 		var seen *Sighting
 		if known := s.Slots[slot.Name]; known != nil {
-			seen = known.Sightings[holder.ID]
+			if seen = known.Sightings[holder.ID]; seen == nil {
+				status.Alarms = append(status.Alarms, known.silentFromStart(holder.Job, status.Now)...)
+			}
 		}
 		if seen == nil {
 			slot.GPUs = append(slot.GPUs, unseenGPUs(holder.Job, slot.Config)...)

@@ -85,6 +85,9 @@ var checkWords = []entry{
 	{pool.LeaseWillWait,
 		"lease {request} runs until CURRENT ends, and then waits until it is released", "",
 		"租约 {request} 会运行到 CURRENT 结束，之后将一直等待，直至被释放", ""},
+	{pool.StandbyMayStart,
+		"job {job}, the NEXT of slot {slot}, may start early on the GPUs given back and stand idle; `pool admin replace-next` afterwards holds it back", "",
+		"槽位 {slot} 的 NEXT（作业 {job}）可能在归还的 GPU 上提前启动并空转；之后运行 `pool admin replace-next` 可推迟它", ""},
 
 	// Checks of a procedure that fail, and its errors.
 	{pool.PreviewStale,
@@ -132,6 +135,9 @@ var checkWords = []entry{
 	{pool.JobNotLive,
 		"job {job} is not a running or queued job of this account", "Take the id from `squeue --me`.",
 		"作业 {job} 不是本账户运行中或排队中的作业", "请从 `squeue --me` 获取作业编号。"},
+	{pool.JobNotPlain,
+		"job {job} is part of an array or a heterogeneous job, which cannot be a holder", "Adopt a plain job, or bootstrap the slot once this one has ended.",
+		"作业 {job} 属于作业数组或异构作业，不能作为持有作业", "请登记普通作业，或等该作业结束后再启动槽位。"},
 	{pool.JobHasSlot,
 		"job {job} belongs to slot {value} already", "Take the id from `squeue --me`.",
 		"作业 {job} 已属于槽位 {value}", "请从 `squeue --me` 获取作业编号。"},

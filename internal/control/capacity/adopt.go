@@ -3,6 +3,7 @@ package capacity
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/poolweb/poolweb/internal/chain"
 	"github.com/poolweb/poolweb/internal/control"
@@ -66,6 +67,8 @@ func (d *draft) unadoptable(ch *chain.Chain, id pool.JobID, job pool.Job, listed
 	switch {
 	case !listed || job.State.Ended():
 		return pool.Note{Code: pool.JobNotLive, Args: args}
+	case strings.ContainsAny(string(id), "_+"):
+		return pool.Note{Code: pool.JobNotPlain, Args: args}
 	case ch.Live() != nil || ch.Successor() != nil:
 		return pool.Note{Code: pool.NativeChainLive, Args: args}
 	case job.NodeCount != 0 && job.NodeCount != slot.Nodes || job.GPUs != 0 && job.GPUs != slot.GPUs():

@@ -27,7 +27,7 @@ type Start struct {
 }
 
 // Bootstrap submits a slot's first holder. It also restarts a chain that was
-// stopped, has halted, or has no NEXT.
+// stopped, has halted, has no NEXT, or has one that a mended config must replace.
 func (s Service) Bootstrap(ctx context.Context, actor pool.Actor, in Start, consent pool.Consent) (pool.Procedure, error) {
 	return s.carryOut(ctx, actor, consent, "bootstrap", func(d *draft) error {
 		ch, err := d.look(ctx, in.Slot)
@@ -43,7 +43,11 @@ func (s Service) Bootstrap(ctx context.Context, actor pool.Actor, in Start, cons
 		} else {
 			policy = rt.Policy
 		}
-		if running, err := d.alreadyRunning(ch, policy); running || err != nil {
+		if stuck := d.mended(ch, policy); stuck != nil {
+			order.Replaces = stuck.Job.ID
+			d.pass(pool.NextNeverStarts, pool.Args{Job: stuck.Job.ID, Value: stuck.Job.Reason, Cause: pool.WaitingReason(in.Slot, stuck.Job).Code})
+			d.will(pool.WillWithdraw, pool.Args{Job: stuck.Job.ID})
+		} else if running, err := d.alreadyRunning(ch, policy); running || err != nil {
 			return err
 		}
 		if adopted := ch.LiveAdopted(); in.After == "" && len(adopted) > 0 {
@@ -67,6 +71,21 @@ func (s Service) Bootstrap(ctx context.Context, actor pool.Actor, in Start, cons
 		d.do(func(ctx context.Context) error { return d.begin(ctx, ch, *plan) })
 		return nil
 	})
+}
+
+// mended is the queued holder that Slurm will never start, if policy asks for something else.
+func (d *draft) mended(ch *chain.Chain, policy pool.Policy) *pool.Generation {
+	next := ch.Successor()
+	if next == nil || next.Job.State != pool.JobPending {
+		return nil
+	}
+	if why := pool.WaitingReason(ch.Slot, next.Job).Code; why != pool.WaitsOverLimit && why != pool.WaitsInVain {
+		return nil
+	}
+	if rt, err := d.Core.Home.Runtime(next.Intent.Runtime); err == nil && len(pool.Drift(rt.Policy, policy, ch.Slot)) == 0 {
+		return nil
+	}
+	return next
 }
 
 // alreadyRunning ends the drafting if the chain needs no start, which makes repeating safe.

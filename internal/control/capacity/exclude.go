@@ -55,7 +55,9 @@ func (d *draft) canSpare(ctx context.Context, node string, excluded []string) (b
 			continue
 		}
 		found = true
-		left := slices.DeleteFunc(nodes, func(n pool.Node) bool { return n.Name == node || slices.Contains(excluded, n.Name) })
+		left := slices.DeleteFunc(nodes, func(n pool.Node) bool {
+			return n.Name == node || slices.Contains(excluded, n.Name) || !chain.Suits(n, cfg.Slots[name])
+		})
 		if need := cfg.Slots[name].Nodes; len(left) < need {
 			return false, d.fail(pool.TooFewNodesLeft, pool.Args{Slot: name, Node: node, Count: len(left), Limit: need})
 		}

@@ -33,7 +33,11 @@ func (s Service) Reconcile(ctx context.Context, actor pool.Actor, slot pool.Slot
 		d.pass(pool.IntentRecorded, pool.Args{Count: g.Number, Duration: age, Value: string(g.Intent.Token), Runtime: g.Intent.Runtime})
 		if g.Asked == nil {
 			d.pass(pool.SbatchNotCalled, pool.Args{})
-			d.willFinish(ch, g)
+			if now {
+				d.willAbandon(ch, g)
+			} else {
+				d.willFinish(ch, g)
+			}
 			return nil
 		}
 		return d.settle(ctx, ch, g, now)
@@ -58,12 +62,16 @@ func (d *draft) settle(ctx context.Context, ch *chain.Chain, g *pool.Generation,
 	}
 	d.pass(pool.TokenAbsent, pool.Args{Duration: absent})
 	if now || ch.Overdue(g) {
-		d.will(pool.WillVoid, pool.Args{Count: g.Number})
-		d.do(func(context.Context) error { return ch.Abandon(g) })
+		d.willAbandon(ch, g)
 		return nil
 	}
 	rt, err := d.Core.Home.Runtime(g.Intent.Runtime)
 	d.will(pool.WillAwaitSettle, pool.Args{Count: g.Number, Bound: rt.Policy.Slurm.Settle})
 	d.do(ch.Tidy)
 	return err
+}
+
+func (d *draft) willAbandon(ch *chain.Chain, g *pool.Generation) {
+	d.will(pool.WillVoid, pool.Args{Count: g.Number})
+	d.do(func(context.Context) error { return ch.Abandon(g) })
 }

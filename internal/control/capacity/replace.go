@@ -44,7 +44,7 @@ func (s Service) ReplaceNext(ctx context.Context, actor pool.Actor, in Replaceme
 		if old == nil {
 			return nil
 		}
-		plan, err := d.prepare(ctx, ch, chain.Order{Runtime: in.Runtime, Ordered: true, Replaces: in.Next, After: ch.Forerunners()})
+		plan, err := d.prepareSwap(ctx, ch, chain.Order{Runtime: in.Runtime, Ordered: true, Replaces: in.Next, After: ch.Forerunners()})
 		if plan == nil {
 			return err
 		}

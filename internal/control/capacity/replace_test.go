@@ -47,6 +47,13 @@ func TestReplaceNextTakesOnlyTheExactPendingNext(t *testing.T) {
 	try(pool.NotTheNext, Replacement{Current: current.ID, Next: current.ID, Runtime: runtime})
 	try(pool.NoRuntime, Replacement{Current: current.ID, Next: next.ID, Runtime: "feed"})
 	try(pool.FieldMissing, Replacement{Current: current.ID, Runtime: runtime})
+	// sbatch would refuse these only after the old NEXT was gone.
+	for want, edit := range map[pool.Code]func(*pool.SlotConfig){
+		pool.NodesTooSmall: func(c *pool.SlotConfig) { c.MemPerNodeMB = 9_000_000 },
+		pool.NodesTooFew:   func(c *pool.SlotConfig) { c.Nodes, c.GPUsPerNode = 4, 2 },
+	} {
+		try(want, Replacement{Current: current.ID, Next: next.ID, Runtime: s.Site.Freeze("v1", chaintest.Policy(edit))})
+	}
 	s.Start(next)
 	try(pool.NextNotPending, Replacement{Current: current.ID, Next: next.ID, Runtime: runtime})
 }
@@ -105,6 +112,16 @@ func TestAStagedUpgradeWaitsOutAPauseAndFiresOnce(t *testing.T) {
 	}
 	if s.want(pool.SlotMigrating); len(s.Queue) != 3 || s.status().Next.Runtime != runtime || s.mirrored(slot).Upgrade.DoneAt.IsZero() {
 		t.Errorf("%d jobs, and the plan is %+v", len(s.Queue), s.mirrored(slot).Upgrade)
+	}
+}
+
+func TestStagingTheRuntimeInUseDropsAnotherPlan(t *testing.T) {
+	s, _, current, next := held(t, nil)
+	for _, runtime := range []pool.RuntimeID{s.upgraded(), s.runtime} {
+		s.ok(s.StageUpgrade(t.Context(), operator, Staging{Slot: slot, Current: current.ID, Runtime: runtime}, apply))
+	}
+	if s.collect(); next.State != pool.JobPending || !s.status().Staged.IsZero() {
+		t.Errorf("NEXT is %s, and the plan %+v", next.State, s.status().Staged)
 	}
 }
 

@@ -18,7 +18,7 @@ func (s Service) Retire(ctx context.Context, actor pool.Actor, slot pool.SlotNam
 		if err != nil {
 			return err
 		}
-		if ch.Last() == nil {
+		if ch.Last() == nil && len(ch.LiveAdopted()) == 0 {
 			return d.fail(pool.NeverBootstrapped, pool.Args{})
 		}
 		d.planLeases(now)
@@ -38,6 +38,7 @@ func (s Service) Retire(ctx context.Context, actor pool.Actor, slot pool.SlotNam
 			}
 			return nil
 		}
+		d.warnOfStandbys()
 		d.will(pool.WillStop, pool.Args{Count: nextNumber(ch)})
 		// A holder that has been told to go is not called back.
 		now = now || stop != nil && stop.Now
@@ -71,5 +72,16 @@ func (d *draft) planLeases(release bool) {
 				c.Halt(key, pool.Halt{Then: pool.Released, Drain: r.Spec.Drain, Why: d.note(pool.StopRetired, pool.Args{Request: key})})
 			}
 		})
+	}
+}
+
+// warnOfStandbys names the other slots' holders that only the ceiling keeps in the queue.
+func (d *draft) warnOfStandbys() {
+	for _, name := range d.slots() {
+		next := d.mirrored(name).Successor()
+		if name != d.slot && d.mirrored(name).Live() != nil && next != nil && next.Job.State == pool.JobPending &&
+			pool.WaitingReason(name, next.Job).Code == pool.WaitsForCeiling {
+			d.pass(pool.StandbyMayStart, pool.Args{Slot: name, Job: next.Job.ID})
+		}
 	}
 }

@@ -133,6 +133,35 @@ func TestNeitherDemandNorIdlenessUndoesRetirement(t *testing.T) {
 	s.wantLive(0)
 }
 
+func TestAStandbyDoesNotIdleOnWhatARetiredSlotGaveBack(t *testing.T) {
+	s := newStory(t, nil)
+	policy := chaintest.Policy(func(c *pool.SlotConfig) { c.Renewal = pool.RenewStandby })
+	other := policy.Slots[slot]
+	other.JobName = "evaluation"
+	policy.Slots["b"], s.Rules.GPUCeiling = other, 16
+	s.Core.SetConfig(&pool.Config{Policy: policy})
+	runtime := s.Site.Freeze("v1", policy)
+	for _, name := range []pool.SlotName{slot, "b"} {
+		s.ok(s.Bootstrap(t.Context(), operator, Start{Slot: name, Runtime: runtime}, apply))
+	}
+	current := s.Queue[0]
+	s.Start(s.Queue[1])
+	s.Hold(current)
+	next := s.Newest()
+	if next.Reason = "QOSMaxGRESPerUser"; next.Spec.Slot != slot || next.Spec.BeginIn != 0 {
+		t.Fatalf("under a full ceiling NEXT is %+v", next.Spec)
+	}
+	s.collect()
+	retired := s.ok(s.Retire(t.Context(), operator, "b", false, apply))
+	if len(retired.Checks) != 1 || retired.Checks[0].Code != pool.StandbyMayStart || retired.Checks[0].Job != next.ID {
+		t.Errorf("retire warns of %+v", retired.Checks)
+	}
+	s.ok(s.ReplaceNext(t.Context(), operator, Replacement{slot, current.ID, next.ID, runtime}, apply))
+	if spec := s.Newest().Spec; spec.BeginIn != 9*time.Hour+54*time.Minute || spec.AfterAny != "" {
+		t.Errorf("with room under the ceiling NEXT is %+v", spec)
+	}
+}
+
 func TestAPendingHolderIsWithdrawnAtUntil(t *testing.T) {
 	s := newStory(t, func(c *pool.SlotConfig) { c.Until = chaintest.New(t).Now.Add(5 * time.Hour) })
 	s.ok(s.Bootstrap(t.Context(), operator, Start{Slot: slot, Runtime: s.runtime}, apply))
@@ -140,102 +169,4 @@ func TestAPendingHolderIsWithdrawnAtUntil(t *testing.T) {
 	s.collect()
 	s.want(pool.SlotReleased)
 	s.wantLive(0)
-}
-
-func TestAlarmsAboutNext(t *testing.T) {
-	for want, spoil := range map[pool.Code]func(*chaintest.Job){
-		pool.ShortTimeLimit:  func(j *chaintest.Job) { j.TimeLimit = time.Hour },
-		pool.NextNeverStarts: func(j *chaintest.Job) { j.Reason = "QOSMaxWallDurationPerJobLimit" },
-		pool.DependencyLost:  func(j *chaintest.Job) { j.Dependency, j.Reason = "", "Priority" },
-	} {
-		s, _, _, next := held(t, nil)
-		spoil(next)
-		s.collect()
-		s.want(pool.SlotActive, want)
-	}
-}
-
-func TestAnUnresolvedIntentIsAnAlarmUntilItSettles(t *testing.T) {
-	s := newStory(t, nil)
-	s.Filter = func(*chaintest.Job) (bool, error) { return false, chaintest.Failure(pool.ClusterUnknown) }
-	if code := failedCheck(s.Bootstrap(t.Context(), operator, Start{Slot: slot, Runtime: s.runtime}, apply)); code != pool.ClusterUnknown {
-		t.Fatalf("bootstrap gives %q", code)
-	}
-	s.Filter = nil
-	s.collect()
-	s.want(pool.SlotPending, pool.UnresolvedIntent)
-	s.Pass(10 * time.Minute)
-	s.collect()
-	s.want(pool.SlotPending)
-	s.wantLive(1)
-}
-
-func TestStatusRaisesNoAlarmBetweenPolls(t *testing.T) {
-	s, agent, current, next := held(t, nil)
-	if err := agent.Leave(); err != nil {
-		t.Fatal(err)
-	}
-	s.End(current, pool.JobCompleted)
-	s.collect()
-	s.want(pool.SlotGap)
-
-	successor := s.Start(next)
-	successor.Admit(t.Context())
-	hear := func(beat pool.Heartbeat) {
-		t.Helper()
-		beat.Slot, beat.Job, beat.Phase, beat.Sample = slot, next.ID, pool.PhaseActive, time.Minute
-		err := s.Core.Observe(t.Context(), func(c *control.Change) error {
-			c.EditSlot(slot).Sightings[next.ID] = &pool.Sighting{Heartbeat: beat, At: c.Now}
-			if beat.Next.ID != "" {
-				return nil
-			}
-			return c.MirrorChain(slot)
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	s.Pass(time.Second)
-	hear(pool.Heartbeat{Holder: next.Job})
-	s.Pass(50 * time.Second)
-	s.want(pool.SlotActive)
-
-	standing := successor.Tend(t.Context())
-	hear(pool.Heartbeat{Holder: standing.Holder, Next: standing.Next})
-	if s.want(pool.SlotActive); s.status().Next.ID != s.Newest().ID || s.status().Next.Generation != 3 {
-		t.Errorf("NEXT is %+v", s.status().Next)
-	}
-}
-
-func TestWhatStatusSaysOfNext(t *testing.T) {
-	s, _, current, next := held(t, nil)
-	if status := s.status().Next; *status.GatheringAge || status.Waiting.Code != pool.WaitsForCurrent || status.ExpectedGap != nil {
-		t.Errorf("a dependent NEXT is %+v", status)
-	}
-	next.Reason, next.AccrueTime, next.StartTime = "QOSMaxGRESPerUser", s.Now, current.EndTime.Add(time.Hour)
-	s.collect()
-	// The gap starts when CURRENT drains, not at its limit.
-	if status := s.status().Next; !*status.GatheringAge || status.Waiting.Code != pool.WaitsForCeiling || *status.ExpectedGap != 65*time.Minute {
-		t.Errorf("a NEXT at the ceiling is %+v", status)
-	}
-}
-
-func TestAStaleAdoptedJobHidesNoNativeHolder(t *testing.T) {
-	s := newStory(t, nil)
-	old := s.Add(pool.JobSpec{Name: "training", Nodes: 2, GPUsPerNode: 4, TimeLimit: time.Hour})
-	s.Start(old)
-	s.ok(s.Adopt(t.Context(), operator, slot, []pool.JobID{old.ID}, apply))
-	s.want(pool.SlotActive)
-	s.ok(s.Bootstrap(t.Context(), operator, Start{Slot: slot, Runtime: s.runtime, After: old.ID}, apply))
-	s.want(pool.SlotMigrating)
-
-	native := s.Newest()
-	s.End(old, pool.JobTimeout)
-	s.Hold(native)
-	if err := s.Core.Observe(t.Context(), func(c *control.Change) error { return c.MirrorChain(slot) }); err != nil {
-		t.Fatal(err)
-	}
-	if current := s.status().Current; current.ID != native.ID || !current.Native || !s.mirrored(slot).Over(old.ID) {
-		t.Errorf("before any poll CURRENT is %+v", current)
-	}
 }

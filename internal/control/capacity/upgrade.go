@@ -51,9 +51,9 @@ func (d *draft) stage(ctx context.Context, ch *chain.Chain, in Staging) error {
 		return d.fail(stop.Why, pool.Args{})
 	} else if from == in.Runtime {
 		d.pass(pool.OnRuntimeAlready, pool.Args{Runtime: from})
-		return nil
+		return d.unstage(in.Slot)
 	}
-	if plan, err := d.prepare(ctx, ch, chain.Order{Runtime: in.Runtime, Ordered: true}); plan == nil {
+	if plan, err := d.prepareSwap(ctx, ch, chain.Order{Runtime: in.Runtime, Ordered: true}); plan == nil {
 		return err
 	}
 	if u := ch.Upgrade; u != nil && u.DoneAt.IsZero() {
