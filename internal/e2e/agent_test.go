@@ -23,6 +23,7 @@ func runAttempt(p *Pool, id string, attempt int) api.Request {
 }
 
 func TestAgentUnderFire(t *testing.T) {
+	t.Parallel()
 	OnBoth(t, Config{Slots: []Slot{{Name: "a", Nodes: 2}}}, func(t *testing.T, p *Pool) {
 		p.Serve()
 		p.Bootstrap()

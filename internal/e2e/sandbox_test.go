@@ -18,24 +18,40 @@ func TestSandboxedLaneReachesNeitherHomeNorSlurm(t *testing.T) {
 	p := OnSlurm(t, Config{})
 	p.Serve()
 	p.Bootstrap()
+	// With a copy of the site's config sbatch gets as far as it can, and does not wait a minute for one.
+	conf, err := os.ReadFile(strings.TrimPrefix(p.Site.Env()[slices.IndexFunc(p.Site.Env(), func(e string) bool {
+		return strings.HasPrefix(e, "SLURM_CONF=")
+	})], "SLURM_CONF="))
+	if err != nil {
+		t.Fatal(err)
+	}
+	copied := p.Write("slurm.conf", string(conf))
 	p.Write("input", "42\n")
-	conf := p.Site.Env()[slices.IndexFunc(p.Site.Env(), func(e string) bool { return strings.HasPrefix(e, "SLURM_CONF=") })]
 	role := p.Script("role", `exec > "$POOL_RUN_ROOT/could"
 		try() { name=$1; shift; if "$@" >&2; then echo $name; fi; }
 		try read-volume cat /data/input
 		try read-home cat "`+p.Home+`/pool.toml"
 		try read-other-request ls "`+p.Path("runs/bare")+`"
-		try submit env "`+conf+`" sbatch --test-only --time=1 --wrap=true`)
+		try submit env SLURM_CONF="`+copied+`" sbatch --test-only --time=1 --wrap=true`)
 
 	// The same script, run bare, shows that each try can succeed.
-	p.Run(p.RequestArgs("bare", "--lane-role", role)...)
+	request := func(id string, flags ...string) {
+		p.Run(p.RequestArgs(id, append(flags, "--gpus", "1", "--lane-role", role)...)...)
+	}
+	request("bare")
 	p.AwaitState("bare", pool.Done)
-	p.Run(p.RequestArgs("boxed", "--lane-role", role, "--sandbox", "--volume", p.Path("input")+":/data/input:ro")...)
-	p.AwaitState("boxed", pool.Done)
-	for id, want := range map[string][]string{"bare": {"read-home", "read-other-request", "submit"}, "boxed": {"read-volume"}} {
+	request("boxed", "--sandbox", "--volume", p.Path("input")+":/data/input:ro", "--volume", copied+":"+copied+":ro")
+	request("around", "--sandbox", "--volume", p.Dir+":"+p.Dir) // which holds the home
+	for id, want := range map[string][]string{
+		"bare": {"read-home", "read-other-request", "submit"}, "boxed": {"read-volume"}, "around": {"read-other-request"},
+	} {
+		p.AwaitState(id, pool.Done)
 		if got := p.Lines("runs/" + id + "/could"); !slices.Equal(got, want) {
 			t.Errorf("%s could %q, want %q; log:\n%s", id, got, want, p.Run("logs", id))
 		}
+	}
+	if got := p.Refusal(p.RequestArgs("inside", "--sandbox", "--lane-role", role, "--run-root", p.Home+"/requests")...); got.Code != pool.ExposesHome {
+		t.Errorf("a run root in the home: %+v", got)
 	}
 
 	p.Run(p.RequestArgs("dev", "--type", "development", "--sandbox")...)

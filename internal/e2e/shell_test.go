@@ -118,7 +118,10 @@ func TestCrashIsHeldDebuggedAndRestarted(t *testing.T) {
 		t.Errorf("restarted as %s, with the other request %s", Show(running), p.Info("other").State)
 	}
 	p.Write("finish", "")
-	p.AwaitState("exp", pool.Done)
+	if held := p.AwaitState("exp", pool.Held); held.ExitCode == nil || *held.ExitCode != 0 || p.Info("other").State != pool.Queued {
+		t.Errorf("the second attempt left it as %s", Show(held))
+	}
+	p.Run("release", "exp")
 	p.AwaitState("other", pool.Done)
 }
 

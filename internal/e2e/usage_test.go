@@ -30,7 +30,7 @@ func TestUsageAgreesWithSacctAcrossARolloverAndAnOutage(t *testing.T) {
 	// No command may run now, since it would read the Reports. One lease ends, and then its holder.
 	server.Kill()
 	p.Write("outage", "")
-	p.AwaitLines("long.1", 40)
+	p.AwaitLines("long.2", 1)
 	p.AwaitLines("long.2", 45)
 	p.Serve()
 	p.Run("release", "long")
