@@ -74,14 +74,26 @@ func (h *Handlers) listRequests(ctx context.Context, _ pool.Actor, in api.Reques
 		return api.RequestPage{}, err
 	}
 	page, err := h.leases.List(ctx, filter)
+	if err == nil && page.Total == 0 {
+		err = h.checkNames(ctx, filter)
+	}
 	now, simulated := h.core.Clock(), h.Simulated()
 	return api.RequestPage{Total: page.Total, Requests: listOf(page.Rows, func(row pool.RequestRow) api.Request {
-		out := requestOf(row.RequestStatus, now, simulated)
-		if row.Elements != nil {
-			out.Elements = *row.Elements
-		}
-		return out
+		return asArray(requestOf(row.RequestStatus, now, simulated), row.Elements)
 	})}, err
+}
+
+// checkNames keeps a misspelt name from reading as an empty list.
+func (h *Handlers) checkNames(ctx context.Context, filter pool.RequestFilter) error {
+	if filter.Array != "" {
+		if _, err := h.leases.Get(ctx, pool.Key{ID: filter.Array}); err != nil {
+			return err
+		}
+	}
+	if filter.Slot != "" && h.core.State().Slots[filter.Slot] == nil {
+		return h.core.Config().CheckSlot(filter.Slot)
+	}
+	return nil
 }
 
 func (h *Handlers) awaitRequest(ctx context.Context, _ pool.Actor, in api.Awaited) (api.Progress, error) {

@@ -83,7 +83,7 @@ func (h *Handlers) getHistory(ctx context.Context, _ pool.Actor, in api.HistoryQ
 // getRequest adds what only history knows, which no other answer about a request waits for.
 func (h *Handlers) getRequest(ctx context.Context, _ pool.Actor, in api.Target) (api.Request, error) {
 	request, err := h.detail(h.leases.Get(ctx, in.ID))
-	if err != nil {
+	if err != nil || request.Elements != nil {
 		return request, err
 	}
 	uses, err := reports.Service{Core: h.core}.GPUUse(ctx, in.ID)

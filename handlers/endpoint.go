@@ -1,9 +1,11 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -100,8 +102,15 @@ func decodeBody(body io.Reader, in any) error {
 	if _, coded := errors.AsType[*pool.Error](err); coded {
 		return err
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return pool.Invalid(pool.BadBody, pool.Args{Field: wrong.Field, Detail: wrong.Field + " cannot be this " + wrong.Value})
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Type.Kind() == reflect.Pointer {
+			wrong.Type = wrong.Type.Elem()
+		}
+		want, plain := schemas{}.of(wrong.Type)["type"].(string)
+		if !plain {
+			want = "object"
+		}
+		return pool.Invalid(pool.BadBody, pool.Args{Field: wrong.Field, Detail: fmt.Sprintf("%s must be of type %s, not %s", cmp.Or(wrong.Field, "it"), want, wrong.Value)})
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return pool.Invalid(pool.UnknownField, pool.Args{Field: strings.Trim(name, `"`)})

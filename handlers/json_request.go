@@ -26,6 +26,14 @@ func requestOf(r pool.RequestStatus, now time.Time, simulated bool) api.Request 
 	return out
 }
 
+// asArray leaves out what is true of only one element.
+func asArray(r api.Request, elements *pool.ArrayCounts) api.Request {
+	if elements != nil {
+		r.Elements, r.ExpiresAt, r.HeldUntil, r.Lanes = *elements, api.Time{}, api.Time{}, nil
+	}
+	return r
+}
+
 func reasonOf(r pool.Reason) *api.Reason {
 	if r.IsZero() {
 		return nil
@@ -37,9 +45,6 @@ func reasonOf(r pool.Reason) *api.Reason {
 
 func detailOf(d pool.RequestDetail, now time.Time, simulated bool) api.Request {
 	out := requestOf(d.RequestStatus, now, simulated)
-	if d.Elements != nil {
-		out.Elements = *d.Elements
-	}
 	out.Asked = askedOf(d.Spec)
 	out.Corrections = listOf(d.Corrections, func(s pool.Summary) api.Correction {
 		return api.Correction{Project: s.Project, Description: s.Description, By: s.By, At: api.At(s.At)}
@@ -61,7 +66,7 @@ func detailOf(d pool.RequestDetail, now time.Time, simulated bool) api.Request {
 		}
 		out.Lanes = append(out.Lanes, lane)
 	}
-	return out
+	return asArray(out, d.Elements)
 }
 
 func askedOf(s *pool.Spec) *api.Asked {

@@ -33,7 +33,13 @@ func submissionOf(in api.Submission) (leases.Submission, error) {
 	if in.Umask != nil {
 		spec.Umask = *in.Umask
 	}
-	out := leases.Submission{Manifest: in.ManifestBytes, Grace: (*time.Duration)(in.Grace)}
+	out := leases.Submission{
+		Manifest: in.ManifestBytes, Grace: (*time.Duration)(in.Grace),
+		BeginIn: (*time.Duration)(in.BeginIn), DeadlineIn: (*time.Duration)(in.DeadlineIn),
+	}
+	if string(in.Manifest) == "null" { // as for any other field
+		in.Manifest = nil
+	}
 	if in.Manifest != nil {
 		out.Manifest = in.Manifest
 	}
@@ -50,6 +56,8 @@ func submissionOf(in api.Submission) (leases.Submission, error) {
 	err := cmp.Or(
 		either("lane_role", in.LaneRole != "", "command", len(in.Command) > 0),
 		either("manifest", in.Manifest != nil, "manifest_base64", in.ManifestBytes != nil),
+		either("begin", !in.Begin.IsZero(), "begin_in", in.BeginIn != nil),
+		either("deadline", !in.Deadline.IsZero(), "deadline_in", in.DeadlineIn != nil),
 		readSize(&spec, in), errAfter, errVolumes, errArray, errEnv,
 	)
 	out.Spec = spec

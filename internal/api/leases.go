@@ -65,7 +65,9 @@ type Submission struct {
 	Priority      int               `json:"priority,omitzero"`
 	After         []string          `json:"after,omitempty" doc:"ID[:ok|:failed|:any]"`
 	Begin         Time              `json:"begin,omitzero"`
+	BeginIn       *Duration         `json:"begin_in,omitempty" doc:"Instead of begin: so long after the request is first taken."`
 	Deadline      Time              `json:"deadline,omitzero"`
+	DeadlineIn    *Duration         `json:"deadline_in,omitempty" doc:"Likewise, instead of deadline."`
 	Array         string            `json:"array,omitzero" doc:"Such as 0-39%8."`
 }
 

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +33,7 @@ func slotFlag(cmd *cobra.Command, slot *pool.SlotName) {
 
 // freeze freezes this binary, which may be newer than the server's. From another host only the server can.
 func (a *app) freeze(ctx context.Context) (api.Frozen, error) {
-	if strings.TrimSpace(os.Getenv(envURL)) != "" {
+	if a.remoteURL() != "" {
 		return api.Freeze.Call(ctx, a.client(), api.None{})
 	}
 	h, err := a.home()

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"log/slog"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +20,7 @@ func (a *app) serveLegacyCommand() *cobra.Command {
 		Example: "  pool admin serve-legacy --slot h100-32a --job 7011 --apply",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if strings.TrimSpace(os.Getenv(envURL)) != "" {
+			if a.remoteURL() != "" {
 				return usagef("serve-legacy needs the home and Slurm's commands; unset %s and run it on the pool's host", envURL)
 			}
 			result, err := api.ServeLegacy.Call(cmd.Context(), a.client(), in)

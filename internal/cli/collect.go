@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +46,7 @@ the pass. Run it from a timer where no server may stay up. It exits 1 if any par
 // notify does what a server would: it tells of new events, with the ledger
 // already given back, so that a slow command delays no other.
 func (a *app) notify(ctx context.Context) error {
-	if os.Getenv(envURL) != "" {
+	if a.remoteURL() != "" {
 		return nil
 	}
 	h, cfg, err := a.config()

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +67,7 @@ func (a *app) requestIDs(ctx context.Context, prefix string) []string {
 
 func (a *app) slotNames(ctx context.Context, _ string) []string {
 	var names []string
-	if os.Getenv(envURL) != "" {
+	if a.remoteURL() != "" {
 		snapshot, _ := api.GetSnapshot.Call(ctx, a.client(), api.None{})
 		for _, slot := range snapshot.Slots {
 			names = append(names, string(slot.Name))

@@ -18,7 +18,15 @@ import (
 
 const envURL, envToken = "POOL_URL", "POOL_TOKEN"
 
-// client is the way to the ledger: POOL_URL if it is set, or else the home's.
+// remoteURL is POOL_URL, unless --home names the pool.
+func (a *app) remoteURL() string {
+	if a.homeFlag != "" {
+		return ""
+	}
+	return strings.TrimSpace(os.Getenv(envURL))
+}
+
+// client is the way to the ledger: the remote URL if there is one, or else the home's.
 //
 //	lease, err := api.Renew.Call(ctx, a.client(), in)
 func (a *app) client() *api.Client {
@@ -26,7 +34,7 @@ func (a *app) client() *api.Client {
 		return a.connection
 	}
 	a.connection = a.homeClient()
-	if url := strings.TrimSpace(os.Getenv(envURL)); url != "" {
+	if url := a.remoteURL(); url != "" {
 		if !strings.Contains(url, "://") {
 			url = "http://" + url
 		}

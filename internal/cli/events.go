@@ -20,7 +20,7 @@ func (a *app) eventsCommand() *cobra.Command {
 		Long: `Show the latest events, oldest first. With --follow --json, each event is one line
 of JSON; give the last id seen to --after to go on without a gap.`,
 		Example: "  pool events exp-1\n  pool events --follow --json",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    takes("[ID]"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
 				if query.Request, err = pool.ParseKey(args[0]); err != nil {

@@ -21,7 +21,7 @@ every lease runs to its expiry and that nothing new arrives.
 --trace shows the scheduler's whole decision: for a queued request as it is now, for one
 that has started as it was then, and without an ID for the whole queue.`,
 		Example: "  pool explain exp-2\n  pool explain exp-2 --trace\n  pool explain --trace",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    takes("[ID]"),
 	}
 	trace := cmd.Flags().Bool("trace", false, "show each step of the decision")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -80,8 +80,8 @@ func splitCommand(cmd *cobra.Command, args []string) (own, command []string) {
 	return args, nil
 }
 
-// takes checks that exactly the named arguments are given. If the last name is
-// "--", a command may follow them.
+// takes checks that exactly the named arguments are given, of which one in
+// brackets may be left out. If the last name is "--", a command may follow them.
 func takes(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		want := names
@@ -90,7 +90,7 @@ func takes(names ...string) cobra.PositionalArgs {
 			args, _ = splitCommand(cmd, args)
 		}
 		switch {
-		case len(args) < len(want):
+		case len(args) < len(want) && !strings.HasPrefix(want[len(args)], "["):
 			return usagef("%s is missing", want[len(args)])
 		case len(args) > len(want) && len(want) < len(names):
 			return usagef("unexpected argument %q; a command goes after --", args[len(want)])

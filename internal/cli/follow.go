@@ -64,7 +64,8 @@ func (f *follower) report(ctx context.Context, finished bool) error {
 			return err
 		}
 	}
-	if !f.tell || finished {
+	// Its own output says well enough that it runs.
+	if !f.tell || finished || f.logs != nil && f.logs.printed && r.State == pool.Running {
 		return nil
 	}
 	r.ExpiresAt = api.Time{} // it shifts as the lease starts, and is no news

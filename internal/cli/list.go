@@ -14,7 +14,7 @@ func (a *app) listCommand() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List live requests, or the elements of one array",
 		Example: "  pool list\n  pool list --all --owner ana\n  pool list sweep --state failed",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    takes("[ARRAY]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				query.Array, query.All = pool.RequestID(args[0]), true
@@ -42,15 +42,16 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 func (p *printer) page(page api.RequestPage, query api.RequestQuery) {
+	filtered := query.Owner != "" || query.Slot != "" || query.Subpool != "" || query.Project != "" || query.Search != ""
 	switch {
 	case len(page.Requests) > 0:
 		p.requests(page.Requests)
-	case query.All || len(query.States) > 0 || page.Total > 0:
+	case query.All || len(query.States) > 0 || page.Total > 0 || filtered:
 		p.line("No request matches.")
 	default:
 		p.line("No live request. `pool run` makes one; `pool list --all` shows the ended ones.")
 	}
 	if shown := query.Offset + len(page.Requests); shown < page.Total {
-		p.line("%d more: `pool list --offset %d`.", page.Total-shown, shown)
+		p.line("%d more; `pool list` shows them with --offset %d.", page.Total-shown, shown)
 	}
 }

@@ -33,7 +33,7 @@ func (a *app) logsCommand() *cobra.Command {
 				return err
 			}
 			if r.Elements != nil {
-				return usagef("%s is an array; name one element, as in '%[1]s[0]'", r.ID)
+				return logs.readLane(cmd.Context(), 0, "", true, func() {}) // for the refusal, which names an element
 			}
 			a.labelSimulated()
 			if r.Attempt == 0 && !follow {
@@ -68,6 +68,7 @@ type logReader struct {
 
 	attempt int // being read; zero until it is known
 	lanes   map[int]*laneLog
+	printed bool
 }
 
 type laneLog struct {
@@ -154,7 +155,7 @@ func (l *logReader) print(lane int, prefix string, all bool, before func()) erro
 		return nil
 	}
 	text := string(log.pending[:n])
-	log.pending = log.pending[n:]
+	log.pending, l.printed = log.pending[n:], true
 	before()
 	if l.json {
 		return l.app.encodeJSON(struct {

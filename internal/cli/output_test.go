@@ -69,6 +69,22 @@ func TestMisuseExitsTwoWithANextStep(t *testing.T) {
 	}
 }
 
+func TestMisuseIsExplained(t *testing.T) {
+	for line, want := range map[string]string{
+		"run --gpu 1 -- true":        "did you mean --gpus or --gpus-per-node?",
+		"logs x --folow":             "did you mean --follow?",
+		"run python train.py --lr 3": "its own flags go after --",
+		"shell x --lan 1":            "did you mean --lane?",
+		"renew x --minutes 2h":       `--minutes cannot be "2h"; give a number`,
+		"run --hold soon -- true":    `--hold cannot be "soon"; write it like 90m`,
+		"list a b":                   `unexpected argument "b"`,
+	} {
+		if code, _, stderr := invoke(t, strings.Fields(line)...); code != 2 || !strings.Contains(stderr, want) {
+			t.Errorf("%s: exit %d, %s", line, code, stderr)
+		}
+	}
+}
+
 func TestEveryCommandHasAnExample(t *testing.T) {
 	for _, cmd := range everyCommand(new(app).root("pool")) {
 		own := strings.TrimPrefix(cmd.CommandPath(), "pool")

@@ -16,7 +16,7 @@ func (a *app) procedure(cmd *cobra.Command, run func(ctx context.Context, args [
 	var consent api.Consent
 	cmd.Flags().BoolVar(&consent.Apply, "apply", false, "act; without it, only show the checks and the plan")
 	if cmd.Args == nil {
-		cmd.Args = cobra.NoArgs
+		cmd.Args = takes()
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		result, err := run(cmd.Context(), args, consent)

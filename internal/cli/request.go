@@ -22,13 +22,12 @@ The same id with the same content succeeds again, so a script may repeat it.`,
 		Args: takes("--"),
 	}
 	flags := a.addRequestFlags(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "check it and say what would happen, but store nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in, err := flags.submission(cmd, args)
 		if err != nil {
 			return err
 		}
-		if *dryRun {
+		if flags.dryRun {
 			return a.dryRun(cmd.Context(), in)
 		}
 		made, err := api.Submit.Call(cmd.Context(), a.client(), in)

@@ -28,6 +28,7 @@ type requestFlags struct {
 	resources                      []string
 	nodes, gpusPerNode, gpus, cpus int
 	lease, grace                   api.Duration
+	dryRun                         bool
 }
 
 func (a *app) addRequestFlags(cmd *cobra.Command) *requestFlags {
@@ -35,12 +36,13 @@ func (a *app) addRequestFlags(cmd *cobra.Command) *requestFlags {
 	in, flags := &f.in, cmd.Flags()
 	flags.SortFlags = false
 	nameFlag(cmd, &in.ID, "id", "the request's `name`")
-	nameFlag(cmd, &in.Owner, "owner", "the `project` or client that owns it")
+	nameFlag(cmd, &in.Owner, "owner", "the `name` of the team or client that owns it")
 	namesFlag(cmd, &in.Slots, "slot", "the `slot` to run on; repeat it to accept either")
 	flags.StringVar(&in.Project, "project", "", "what the work belongs to")
 	flags.StringVar(&in.Description, "description", "", "one line, of at most 240 characters")
 	flags.StringVar(&in.LaneRole, "lane-role", "", "the `executable` to run on each node, instead of -- CMD")
 	flags.StringVar(&f.manifest, "manifest", "", "a JSON `file`, copied now; the work finds it at $POOL_MANIFEST")
+	flags.StringVar(&in.Dir, "dir", "", "the `folder` that the work runs in, where its relative paths start (default: this one)")
 	flags.StringVar(&in.RunRoot, "run-root", "", "the `folder` for logs and results")
 	flags.Float64Var(&in.LeaseMinutes, "lease-minutes", 0, "the budget of time on GPUs, in `minutes`")
 	durationFlag(cmd, &f.lease, "lease", "the same, written like 8h")
@@ -70,6 +72,7 @@ func (a *app) addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringVar(&f.deadline, "deadline", "", "have ended by this `time`")
 	flags.BoolVar(&in.Sandbox, "sandbox", false, "run each lane under bubblewrap")
 	flags.StringArrayVar(&in.Volumes, "volume", nil, "mount `SRC:DST` in the sandbox; or SRC:DST:ro")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "check it and say what would happen, but store nothing")
 	cmd.MarkFlagsMutuallyExclusive("lease", "lease-minutes")
 	return f
 }
@@ -98,14 +101,19 @@ func (f *requestFlags) submission(cmd *cobra.Command, args []string) (api.Submis
 	in.Umask = &umask
 	in.Env, in.EnvBytes = environment()
 
-	var errDir, errManifest, errResources, errBegin, errDeadline error
-	in.Dir, errDir = os.Getwd()
+	var errDir, errLease, errManifest, errResources, errBegin, errDeadline error
+	if in.Dir, errDir = filepath.Abs(in.Dir); given("dir") {
+		in.Env["PWD"] = in.Dir
+	}
 	in.ManifestBytes, errManifest = readManifest(f.manifest)
 	in.Resources, errResources = parseResources(f.resources)
-	in.Begin.Time, errBegin = parseTime("begin", f.begin, time.Now())
-	in.Deadline.Time, errDeadline = parseTime("deadline", f.deadline, time.Now())
+	in.Begin.Time, in.BeginIn, errBegin = parseTime("begin", f.begin)
+	in.Deadline.Time, in.DeadlineIn, errDeadline = parseTime("deadline", f.deadline)
+	if given("lease") || given("lease-minutes") {
+		errLease = checkMinutes("lease_minutes", in.LeaseMinutes)
+	}
 	resolvePaths(&in)
-	return in, cmp.Or(errDir, checkMinutes("lease_minutes", in.LeaseMinutes), checkArguments(in), errManifest, errResources, errBegin, errDeadline)
+	return in, cmp.Or(errDir, errLease, checkArguments(in), errManifest, errResources, errBegin, errDeadline)
 }
 
 func resolvePaths(in *api.Submission) {
@@ -116,7 +124,7 @@ func resolvePaths(in *api.Submission) {
 		return filepath.Join(in.Dir, path)
 	}
 	in.RunRoot = absolute(in.RunRoot)
-	if _, err := os.Stat(in.LaneRole); err != nil && !strings.Contains(in.LaneRole, "/") {
+	if _, err := os.Stat(absolute(in.LaneRole)); err != nil && !strings.Contains(in.LaneRole, "/") {
 		if found, err := exec.LookPath(in.LaneRole); err == nil {
 			in.LaneRole = found
 		}
@@ -158,10 +166,10 @@ func checkArguments(in api.Submission) error {
 	return nil
 }
 
-// checkMinutes refuses the NaN and infinities that a float flag accepts and JSON does not.
+// checkMinutes refuses what JSON cannot carry, and the zero that it would take for "not given".
 func checkMinutes(field string, n float64) error {
-	if math.IsNaN(n) || math.IsInf(n, 0) {
-		return pool.Invalid(pool.BadValue, pool.Args{Field: field, Value: strconv.FormatFloat(n, 'g', -1, 64), Want: "a number of minutes"})
+	if math.IsNaN(n) || math.IsInf(n, 0) || n == 0 {
+		return pool.Invalid(pool.BadValue, pool.Args{Field: field, Value: strconv.FormatFloat(n, 'g', -1, 64), Want: "a number of minutes above 0"})
 	}
 	return nil
 }
@@ -202,25 +210,26 @@ func parseResources(texts []string) (pool.Resources, error) {
 	return resources, nil
 }
 
-// parseTime reads RFC 3339, a date with or without a time in now's zone, or a
-// time from now such as +2h or now+2h. Empty text is the zero time.
-func parseTime(field, text string, now time.Time) (time.Time, error) {
+// parseTime reads RFC 3339, a date with or without a time in this host's zone, or
+// a span such as +2h or now+2h. The pool starts a span when it first takes the
+// request, so that a repeat has the same content.
+func parseTime(field, text string) (time.Time, *api.Duration, error) {
 	s := strings.ToUpper(strings.TrimSpace(text))
 	switch s {
 	case "":
-		return time.Time{}, nil
+		return time.Time{}, nil, nil
 	case "NOW":
-		return now, nil
+		return time.Time{}, new(api.Duration), nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(s, " ", "T", 1), now.Location()); err == nil {
-			return t, nil
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(s, " ", "T", 1), time.Local); err == nil {
+			return t, nil, nil
 		}
 	}
 	// Without the plus or a unit, 14:30 would be taken for minutes and seconds.
 	span, plus := strings.CutPrefix(strings.TrimPrefix(s, "NOW"), "+")
 	if d, err := pool.ParseDuration(field, span); err == nil && (plus || strings.ContainsAny(span, "DHMS")) {
-		return now.Add(d), nil
+		return time.Time{}, new(api.Duration(d)), nil
 	}
-	return time.Time{}, pool.Invalid(pool.BadValue, pool.Args{Field: field, Value: text, Want: "2027-01-31T09:00, 2027-01-31T09:00:00Z or +2h"})
+	return time.Time{}, nil, pool.Invalid(pool.BadValue, pool.Args{Field: field, Value: text, Want: "2027-01-31T09:00, 2027-01-31T09:00:00Z or +2h"})
 }

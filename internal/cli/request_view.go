@@ -23,6 +23,9 @@ func standing(r api.Request) string {
 	if r.Elements != nil {
 		return line + ": " + elementCounts(r.Elements)
 	}
+	if r.Reason != nil && strings.HasPrefix(r.Reason.Message, string(r.State)+" by ") {
+		return fmt.Sprintf("%s %s %s", r.ID, verb, r.Reason.Message)
+	}
 	if r.State.Leased() && r.Slot != nil {
 		line += " on " + string(*r.Slot)
 	}

@@ -2,10 +2,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -49,25 +51,24 @@ func (a *app) root(name string) *cobra.Command {
 	root := parent(name, "Hold GPUs on a Slurm cluster, and hand them from experiment to experiment",
 		"  pool up --demo\n  pool run --slot h100-32a --gpus 8 -- python train.py\n  pool status")
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(explainFlag)
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = cmp.Or(build.Main.Version, "(devel)")
+	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the pool's home `folder` (default $POOL_HOME, else ~/.poolweb)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 
-	group(root, "Ask for GPUs:", a.requestCommand(), a.runCommand(), a.renewCommand(), a.releaseCommand())
-	group(root, "Ask for GPUs:", a.stopCommand(), a.cancelCommand(), a.restartCommand(), a.shellCommand(), a.describeCommand())
-
+	group(root, "Ask for GPUs:", a.requestCommand(), a.runCommand(), a.renewCommand(), a.releaseCommand(),
+		a.stopCommand(), a.cancelCommand(), a.restartCommand(), a.shellCommand(), a.describeCommand())
 	group(root, "Look:", a.statusCommand(), a.listCommand(), a.infoCommand(), a.logsCommand(), a.waitCommand(), a.eventsCommand(), a.usageCommand())
-
 	group(root, "Run the pool:", a.initCommand(), a.doctorCommand(), a.upCommand(), a.serveCommand(), a.dashboardCommand(), a.collectCommand(), a.adminCommand())
-
 	group(root, "Share the pool:", a.subpoolCommand(), a.explainCommand(), a.simCommand())
-
 	group(root, "This machine's GPUs:", a.gpusCommand(), a.keepWarmCommand())
 
-	root.AddCommand(a.agentCommand())
-	root.AddCommand(a.demoWorkCommand())
+	root.AddCommand(a.agentCommand(), a.demoWorkCommand())
 
 	a.addCompletions(root)
 	markRuns(root)
@@ -84,11 +85,9 @@ func (a *app) adminCommand() *cobra.Command {
 	return admin
 }
 
-// group adds commands under one heading of the help; it may be called again for the same one.
+// group adds commands under one heading of the help.
 func group(root *cobra.Command, title string, commands ...*cobra.Command) {
-	if !root.ContainsGroup(title) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title})
-	}
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = title
 		root.AddCommand(cmd)

@@ -36,13 +36,13 @@ Ctrl-C releases the lease. A hang-up leaves the work running; pool logs -f finds
 		if err != nil {
 			return err
 		}
-		if len(in.Command) == 0 && in.LaneRole == "" && in.Type != pool.Development {
-			return usagef("there is nothing to run; give a command after --")
-		}
 		in.ID = cmp.Or(in.ID, pool.RequestID(time.Now().Format("run-0102-1504-")+strings.ToLower(rand.Text()[:5])))
 		in.RunRoot = cmp.Or(in.RunRoot, filepath.Join(in.Dir, "pool-runs", string(in.ID)))
 		if !cmd.Flags().Changed("lease") && !cmd.Flags().Changed("lease-minutes") {
 			in.LeaseMinutes = defaultRunMinutes
+		}
+		if flags.dryRun {
+			return a.asSelf(in, func(in api.Submission) error { return a.dryRun(cmd.Context(), in) })
 		}
 		return a.run(cmd.Context(), in)
 	}
@@ -51,7 +51,11 @@ Ctrl-C releases the lease. A hang-up leaves the work running; pool logs -f finds
 
 func (a *app) run(ctx context.Context, in api.Submission) error {
 	// Submitting is not cut short, so that Ctrl-C always knows what to release.
-	made, err := a.submitAsSelf(context.WithoutCancel(ctx), in)
+	var made api.Submitted
+	err := a.asSelf(in, func(in api.Submission) (err error) {
+		made, err = api.Submit.Call(context.WithoutCancel(ctx), a.client(), in)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -83,12 +87,11 @@ func (a *app) run(ctx context.Context, in api.Submission) error {
 	return outcome(f.latest)
 }
 
-// submitAsSelf makes up a missing owner: the token's if it has one, else this account.
-func (a *app) submitAsSelf(ctx context.Context, in api.Submission) (api.Submitted, error) {
-	if in.Owner == "" && os.Getenv(envURL) != "" {
-		made, err := api.Submit.Call(ctx, a.client(), in)
-		if !pool.HasCode(err, pool.FieldMissing) || pool.AsError(err).Field != "owner" {
-			return made, err
+// asSelf makes up a missing owner: the token's if it has one, else this account.
+func (a *app) asSelf(in api.Submission, submit func(api.Submission) error) error {
+	if in.Owner == "" && a.remoteURL() != "" {
+		if err := submit(in); !pool.HasCode(err, pool.FieldMissing) || pool.AsError(err).Field != "owner" {
+			return err
 		}
 	}
 	if in.Owner == "" {
@@ -97,7 +100,7 @@ func (a *app) submitAsSelf(ctx context.Context, in api.Submission) (api.Submitte
 			in.Owner = "user"
 		}
 	}
-	return api.Submit.Call(ctx, a.client(), in)
+	return submit(in)
 }
 
 // giveUp withdraws or releases what run asked for, and follows it to its end.

@@ -68,7 +68,7 @@ If nothing serves the pool yet, this does until Ctrl-C, with no recovery or upgr
 	listen := listenFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		if os.Getenv(envURL) != "" {
+		if a.remoteURL() != "" {
 			return a.showWayIn(ctx, nil)
 		}
 		err := a.serve(ctx, *listen, false, func(*server) error {
@@ -101,7 +101,7 @@ func (a *app) showWayIn(ctx context.Context, more func(*printer)) error {
 		return err
 	}
 	way := wayIn{Link: link}
-	if os.Getenv(envURL) == "" || more != nil {
+	if a.remoteURL() == "" || more != nil {
 		h, errHome := a.home()
 		host, errHost := os.Hostname()
 		if err := errors.Join(errHome, errHost); err != nil {

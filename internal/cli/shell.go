@@ -64,7 +64,7 @@ func (a *app) runShell(ctx context.Context, order api.ShellOrder) error {
 	}
 	s := &shellSession{app: a, target: api.ShellTarget{Target: order.Target, Shell: shell.ID}, terminal: order.Terminal}
 	s.carrier = spoolCarrier{wire.SpoolOf(h, order.ID, shell.ID), make([]byte, wire.ReadSize), s.lost()}
-	if os.Getenv("POOL_URL") != "" {
+	if a.remoteURL() != "" {
 		s.carrier = apiCarrier{a.client(), s.target}
 	}
 	exit, err := s.run(ctx)

@@ -83,6 +83,7 @@ func TestAHangUpLeavesWorkRunningAndCtrlCReleasesIt(t *testing.T) {
 func TestAClientElsewhereUsesItsURLAndToken(t *testing.T) {
 	p := servedLocally(t)
 	p.Request("theirs", "exec sleep 600", "--gpus", "1")
+	p.Write("runs/note", "")
 	token, far := p.Token("owner", "--owner", "robot"), p.In(t)
 	far.Env = append(slices.Clone(p.Env), "POOL_HOME="+p.Path("nowhere"), "POOL_URL="+p.URL(""), "POOL_TOKEN="+token, "RAW=caf\xe9")
 	if out := far.Run("run", "--id", "mine", "--slot", "a", "--gpus", "1", "--", "sh", "-c", `echo "$RAW ${POOL_TOKEN-none} $PWD"`); out != "caf\xe9 none "+p.Dir {
@@ -93,6 +94,12 @@ func TestAClientElsewhereUsesItsURLAndToken(t *testing.T) {
 	}
 	far.wantRefusal(pool.NotAllowed, "release", "theirs")
 	far.wantRefusal(pool.NotAllowed, "collect")
+	far.Run("collect", "--home", p.Home)
+	if dir := far.Run("run", "--slot", "a", "--gpus", "1", "--dir", "runs", "--", "pwd"); dir != p.Path("runs") {
+		t.Errorf("with --dir it ran in %s", dir)
+	}
+	far.Run("run", "--id", "rehearsed", "--slot", "a", "--dry-run", "--", "true")
+	far.wantRefusal(pool.UnknownRequest, "info", "rehearsed")
 	if slots := far.Run("__complete", "run", "--slot", ""); !strings.HasPrefix(slots, "a\n") {
 		t.Errorf("completed to %q", slots)
 	}

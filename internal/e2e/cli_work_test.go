@@ -132,6 +132,10 @@ func TestAnArrayIsFoldedAddressedAndRunAgain(t *testing.T) {
 	if len(rows) != 1 || rows[0].Elements[pool.Queued] != 3 || !strings.Contains(p.Run("status"), "3 queued") {
 		t.Errorf("listed as %s", Show(rows))
 	}
+	if whole := p.Info("sweep"); len(whole.Lanes)+len(whole.GPUUse) > 0 || !whole.ExpiresAt.IsZero() {
+		t.Errorf("the array has one element's facts: %s", Show(whole))
+	}
+	p.wantRefusal(pool.NoSuchLog, "logs", "sweep")
 	p.wantReason("on-first", pool.DependencyPending)
 	p.Run("cancel", "sweep[4]")
 	p.Write("go", "")

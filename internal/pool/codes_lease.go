@@ -59,6 +59,7 @@ const (
 	BadDescription    Code = "bad_description"
 	NotAbsolute       Code = "path_not_absolute"
 	BadFolder         Code = "bad_folder"
+	NothingToRun      Code = "nothing_to_run"
 	CannotRun         Code = "cannot_run"
 	ScriptHasCRLF     Code = "script_has_crlf"
 	BadManifest       Code = "bad_manifest"

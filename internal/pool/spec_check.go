@@ -143,7 +143,7 @@ func checkText(field, text string) error {
 
 func (s *Spec) checkWork() error {
 	if len(s.Command) == 0 && s.Type != Development {
-		return Invalid(FieldMissing, Args{Field: "lane_role"})
+		return Invalid(NothingToRun, Args{Field: "lane_role"})
 	}
 	return cmp.Or(CheckCommand(s.Command), checkPath("dir", s.Dir), checkPath("run_root", s.RunRoot))
 }

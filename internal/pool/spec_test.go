@@ -32,7 +32,7 @@ func TestSpecRefusalsNameTheirField(t *testing.T) {
 		"241 characters":   {func(s *Spec) { s.Description = strings.Repeat("训", 241) }, TooBig, "description"},
 		"two lines":        {func(s *Spec) { s.Description = "a\nb" }, BadDescription, "description"},
 		"escape sequence":  {func(s *Spec) { s.Project = "a\x1b[2J" }, BadDescription, "project"},
-		"no command":       {func(s *Spec) { s.Command = nil }, FieldMissing, "lane_role"},
+		"no command":       {func(s *Spec) { s.Command = nil }, NothingToRun, "lane_role"},
 		"relative folder":  {func(s *Spec) { s.Dir = "w" }, NotAbsolute, "dir"},
 		"beyond max_lease": {func(s *Spec) { s.Lease = 8 * day }, LeaseTooLong, "lease_minutes"},
 		"two sizes":        {func(s *Spec) { s.Size = Size{Nodes: 1, GPUs: 2} }, SizeConflict, "gpus"},

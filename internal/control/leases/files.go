@@ -146,8 +146,10 @@ func checkProgram(command []string, dir string, env []string) error {
 			args.Detail = words[0] + ": " + cause(err)
 			return pool.Invalid(pool.CannotRun, args)
 		}
+	case strings.HasPrefix(head, "\ufeff"), strings.HasPrefix(head, "\xff\xfe"), strings.HasPrefix(head, "\xfe\xff"):
+		return pool.Invalid(pool.ScriptHasBOM, args)
 	case !strings.HasPrefix(head, elfMagic):
-		args.Detail = syscall.ENOEXEC.Error()
+		args.Detail = "it is no program, and has no #! line"
 		return pool.Invalid(pool.CannotRun, args)
 	}
 	return nil

@@ -28,6 +28,20 @@ type Submission struct {
 	Env      []string
 	Manifest []byte         // nil for none
 	Grace    *time.Duration // nil for the default
+
+	// These, if given, replace the Spec's times. They count from when the request is first taken.
+	BeginIn, DeadlineIn *time.Duration
+}
+
+func (sub *Submission) specFrom(now time.Time) pool.Spec {
+	spec := sub.Spec
+	if sub.BeginIn != nil {
+		spec.Begin = now.Add(*sub.BeginIn)
+	}
+	if sub.DeadlineIn != nil {
+		spec.Deadline = now.Add(*sub.DeadlineIn)
+	}
+	return spec
 }
 
 // Request queues work. Repeating a request succeeds, and reports that nothing was created.
@@ -80,6 +94,7 @@ func (s Service) prepare(ctx context.Context, actor pool.Actor, sub *Submission)
 	if repeated, err := repeats(ctx, s.Core.Ledger.Digest, spec.ID, digest); repeated || err != nil {
 		return nil, "", err
 	}
+	*spec = sub.specFrom(now)
 	if err := spec.Check(cfg); err != nil {
 		return nil, "", err
 	}
@@ -102,7 +117,7 @@ func (s Service) prepare(ctx context.Context, actor pool.Actor, sub *Submission)
 
 // digest identifies a submission's content, its environment and umask aside.
 func (sub *Submission) digest() string {
-	spec := sub.Spec
+	spec := sub.specFrom(time.Unix(0, 0).UTC())
 	spec.Umask, spec.Drain.Grace = 0, -1
 	if sub.Grace != nil {
 		spec.Drain.Grace = *sub.Grace

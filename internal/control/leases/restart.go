@@ -38,7 +38,7 @@ func (s Service) Restart(ctx context.Context, actor pool.Actor, key pool.Key, co
 		case failedOnly && (r.State != pool.Held || result != pool.Failure):
 			return pool.Refused(pool.NothingFailed, pool.Args{Request: key})
 		case len(r.Work()) == 0:
-			return pool.Invalid(pool.FieldMissing, pool.Args{Field: "lane_role"})
+			return pool.Invalid(pool.NothingToRun, pool.Args{Field: "lane_role"})
 		}
 		if err := checkOwned(r); err != nil {
 			return err

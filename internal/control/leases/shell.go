@@ -9,17 +9,13 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/poolweb/poolweb/internal/control"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/wire"
 )
 
-const (
-	maxShells       = 16 // on one lease at once
-	maxShellCommand = 64 << 10
-)
+const maxShells = 16 // on one lease at once
 
 // ShellState is an open shell, and its step once it has one.
 type ShellState struct {
@@ -29,12 +25,11 @@ type ShellState struct {
 
 // OpenShell orders a step on one lane of a lease, and makes the spool that carries its bytes.
 func (s Service) OpenShell(ctx context.Context, actor pool.Actor, key pool.Key, shell pool.Shell) (pool.Shell, error) {
-	line := strings.Join(shell.Command, " ")
-	if len(line) > maxShellCommand {
-		return pool.Shell{}, pool.Invalid(pool.TooBig, pool.Args{Field: "command", Count: len(line), Limit: maxShellCommand})
+	if err := pool.CheckCommand(shell.Command); err != nil {
+		return pool.Shell{}, err
 	}
-	if strings.ContainsRune(line, 0) || len(shell.Command) > 0 && shell.Command[0] == "" {
-		return pool.Shell{}, pool.Invalid(pool.BadValue, pool.Args{Field: "command", Value: line, Want: "PROGRAM ARG…"})
+	if len(shell.Command) > 0 && shell.Command[0] == "" {
+		return pool.Shell{}, pool.Invalid(pool.BadValue, pool.Args{Field: "command", Want: "PROGRAM ARG…"})
 	}
 	var spool *wire.Spool
 	_, err := s.each(ctx, actor, key, func(c *control.Change, r *pool.Request) error {
