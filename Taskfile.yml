@@ -39,8 +39,10 @@ tasks:
     cmd: "{{.LINT}} run {{.CLI_ARGS}}"
 
   generate:
-    desc: Generate Go code from the templates
-    cmd: "{{.TEMPL}} generate -path views"
+    desc: Generate Go code from the templates, and docs/codes.md
+    cmds:
+      - "{{.TEMPL}} generate -path views"
+      - go test ./internal/text -run CodesPage -update
 
   generate:check:
     desc: Fail if the generated code is not current

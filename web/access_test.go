@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,11 +11,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/poolweb/poolweb/handlers"
 	"github.com/poolweb/poolweb/internal/api"
 	"github.com/poolweb/poolweb/internal/control/access"
+	"github.com/poolweb/poolweb/internal/doctest"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/wire"
 )
@@ -82,6 +85,20 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 		default:
 			t.Errorf("%s has no access rule", name)
 		}
+	}
+}
+
+// The docs' table is the second place where a rule is written, so one cannot loosen unnoticed.
+func TestTheDocsGiveEachRouteOfTheAPIItsRule(t *testing.T) {
+	var want []string
+	for _, route := range routes(newSite(t).handlers) {
+		if strings.HasPrefix(route.Path, "/api/") || route.Path == "/metrics" || route.Path == "/healthz" {
+			want = append(want, fmt.Sprintf("| `%s %s` | %s |", route.Method, route.Path, route.Access))
+		}
+	}
+	have := regexp.MustCompile("(?m)^\\| `[A-Z]+ /\\S*` \\| \\w+ \\|").FindAllString(doctest.Read(t, "docs/api.md").Text, -1)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(have))); diff != "" {
+		t.Errorf("the routes (-) and docs/api.md (+) differ:\n%s", diff)
 	}
 }
 
@@ -170,21 +187,6 @@ func TestASignInIsBoundToItsUIDAndItsTime(t *testing.T) {
 	refused("an old link", late)
 	s.now = s.now.Add(access.SessionLife)
 	s.want(s.ask(browser, "GET", "/api/snapshot", ""), http.StatusUnauthorized, pool.NotAReader)
-}
-
-func TestFailedSignInsAreLimitedForEachUID(t *testing.T) {
-	var throttle access.Throttle
-	now, tries := time.Now(), 0
-	wrong := func() error { tries++; return pool.Unauthenticated(pool.BadCredential) }
-	var last error
-	for range 30 {
-		last = throttle.Try(strangerUID, now, wrong)
-	}
-	if tries != 10 || !pool.HasCode(last, pool.TooManySignIns) {
-		t.Errorf("%d tries, then %v", tries, last)
-	}
-	must(t, throttle.Try(colleagueUID, now, func() error { return nil }))
-	must(t, throttle.Try(strangerUID, now.Add(time.Minute), func() error { return nil }))
 }
 
 func TestHostAndOriginAreChecked(t *testing.T) {

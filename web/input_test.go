@@ -28,10 +28,10 @@ func TestBadInputIsRefusedWithItsCauseAndNothingIsStored(t *testing.T) {
 		`,"env":{"A":"\u0000"}`:           pool.BadValue,
 		`,"sandbox":true,"volumes":["/"]`: pool.BadValue,
 		`,"dir":"relative"`:               pool.NotAbsolute,
-		`,"gpus":1,"array":"0-10000"`:     pool.TooBig,
-		`,"gpus":1,"array":"9-1"`:         pool.BadRange,
-		`,"manifest":"` + strings.Repeat("x", pool.MaxManifestBytes) + `"`: pool.TooBig,
-		`,"env":{"A":"` + strings.Repeat("x", pool.MaxEnvBytes) + `"}`:     pool.TooBig,
+		`,"command":[]`:                   pool.NothingToRun,
+		`,"begin":"2027-01-31T09:00:00Z","begin_in":"1h"`:                            pool.EitherField,
+		`,"sandbox":true,"volumes":[` + strings.Repeat(`"/a:/a",`, 100) + `"/a:/a"]`: pool.TooBig,
+		`,"gpus":1,"array":"9-1"`:                                                    pool.BadRange,
 	} {
 		s.want(s.ask(ana, "POST", "/api/v1/requests", s.submission("x", more)), http.StatusBadRequest, code)
 	}
@@ -43,9 +43,15 @@ func TestBadInputIsRefusedWithItsCauseAndNothingIsStored(t *testing.T) {
 	s.want(s.ask(ana, "GET", "/api/v1/requests/x%5b2%5d", ""), http.StatusOK, "")
 	for path, code := range map[string]pool.Code{
 		"?state=lost": pool.BadValue, "?sort=size": pool.BadValue, "?limit=many": pool.BadValue, "?onwer=ana": pool.UnknownField,
-		"/x[": pool.BadName, "/x[0]/log?limit=2000000": pool.OutOfRange, "/x/wait?wait=never": pool.BadDuration,
+		"/x[": pool.BadName, "?slot=b": pool.UnknownSlot, "/x/wait?wait=never": pool.BadDuration,
 	} {
 		s.want(s.ask(ana, "GET", "/api/v1/requests"+path, ""), http.StatusBadRequest, code)
+	}
+	s.want(s.ask(ana, "GET", "/api/v1/requests?array=y", ""), http.StatusNotFound, pool.UnknownRequest)
+	for body, want := range map[string]string{`{"command":"ls"}`: "command must be of type array, not string", `{"grace":5}`: "grace must be of type string", `[]`: "of type object"} {
+		if got := errorOf(s.ask(ana, "POST", "/api/v1/requests", body)).Message; !strings.Contains(got, want) {
+			t.Errorf("%s: %q, want %q", body, got, want)
+		}
 	}
 	s.want(s.ask(ana, "DELETE", "/api/v1/requests/x", ""), http.StatusNotFound, pool.NoRoute)
 }

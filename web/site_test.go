@@ -111,11 +111,22 @@ func (s *site) ask(c caller, method, path, body string) *httptest.ResponseRecord
 // want checks an answer's status and, unless it is empty, its error's code.
 func (s *site) want(w *httptest.ResponseRecorder, status int, code pool.Code) {
 	s.t.Helper()
-	var failure api.Failure
-	_ = json.Unmarshal(w.Body.Bytes(), &failure) // a page or a success has no code
-	if w.Code != status || failure.Error.Code != code || code != "" && failure.Error.Next == "" {
+	if failure := errorOf(w); w.Code != status || failure.Code != code || code != "" && failure.Next == "" {
 		s.t.Errorf("got %d %.300s, want %d %s with a next step", w.Code, w.Body, status, code)
 	}
+}
+
+func errorOf(w *httptest.ResponseRecorder) api.Note {
+	var failure api.Failure
+	_ = json.Unmarshal(w.Body.Bytes(), &failure) // a page or a success has no code
+	return failure.Error
+}
+
+// read is the answer to a GET by the pool's own account.
+func read[T any](s *site, path string) (answer T) {
+	s.t.Helper()
+	must(s.t, json.Unmarshal(s.ask(self(), "GET", path, "").Body.Bytes(), &answer))
+	return answer
 }
 
 // submission is the body of a good request, with more fields if any are given.

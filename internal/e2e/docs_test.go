@@ -14,10 +14,10 @@ import (
 var runElsewhere = regexp.MustCompile(`(?m)^(git clone|cd poolweb|go run|go install|\./task|poolweb up)\b.*$`)
 
 // Each page has a demo of its own, and its sh blocks are one script that stops
-// at the first failure. POOL_URL is left to the page; the demo's address is 127.0.0.1:8794 there.
+// at the first failure. In a page, 127.0.0.1:8794 stands for that demo's address.
 func TestTheShellBlocksOfEachPageRunOnTheDemo(t *testing.T) {
 	t.Parallel()
-	need.Program(t, "bash", "curl", "jq")
+	need.Program(t, "bash", "bwrap", "curl", "jq")
 	for _, page := range doctest.Pages(t) {
 		script := runElsewhere.ReplaceAllString(strings.Join(page.Blocks("sh"), "\n"), "")
 		if strings.TrimSpace(script) == "" {

@@ -172,6 +172,7 @@ func TestBadConfigNamesLineAndCause(t *testing.T) {
 	sbatch := func(args string) string { return "[slurm]\nsbatch_args = [" + args + "]\n" + oneSlot }
 	for source, want := range map[string]string{
 		"":                                                   "has no slot",
+		strings.Repeat("#", 1<<20+1):                         "1048576",
 		"nodes = 4":                                          "line 1: nodes is in the wrong place Move it under [slots.NAME]",
 		"[slots]\nnodes = 4":                                 "line 2: slots.nodes must be a table",
 		"[[slots]]\nnodes = 4":                               "line 1: slots must be a table",
@@ -227,7 +228,7 @@ func TestBadConfigNamesLineAndCause(t *testing.T) {
 			continue
 		}
 		if w := text.Error(text.English, err); !strings.Contains(w.Message+" "+w.Next, want) {
-			t.Errorf("for:\n%s\ngot:  %s %s\nwant: %s", source, w.Message, w.Next, want)
+			t.Errorf("for:\n%.300s\ngot:  %s %s\nwant: %s", source, w.Message, w.Next, want)
 		}
 	}
 }

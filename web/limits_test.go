@@ -1,0 +1,98 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/api"
+	"github.com/poolweb/poolweb/internal/doctest"
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// Each limit is tried at the figure that the docs state, and at one more.
+func TestTheLimitsInTheDocsHold(t *testing.T) {
+	s, docs := newSite(t), doctest.Read(t, "docs/api.md").Text
+	ana, made := s.token(pool.RoleOwner, "ana"), 0
+	request := func(format string, args ...any) *httptest.ResponseRecorder {
+		made++
+		return s.ask(ana, "POST", "/api/v1/requests", s.submission(fmt.Sprint("r", made), ","+fmt.Sprintf(format, args...)))
+	}
+	rehearse := func(format string, args ...any) *httptest.ResponseRecorder {
+		return s.ask(ana, "POST", "/api/v1/dry-run", s.submission("x", ","+fmt.Sprintf(format, args...)))
+	}
+	xs := func(n int) string { return strings.Repeat("x", n) }
+	list := func(item string, n int) string { return strings.Repeat(item+",", n-1) + item }
+	s.want(request(`"gpus":1`), http.StatusCreated, "")
+	corrections := 0
+
+	type answer = *httptest.ResponseRecorder
+	for _, limit := range []struct {
+		row  string
+		most int
+		code pool.Code
+		try  func(n int) answer
+	}{
+		{"The body of a call | 4 MiB", 4 << 20, pool.BodyTooLarge, func(n int) answer {
+			return s.ask(ana, "POST", "/api/v1/refresh", strings.Repeat(" ", n-2)+"{}")
+		}},
+		{"A manifest | 1 MiB", 1 << 20, pool.TooBig, func(n int) answer { return request(`"manifest":%q`, xs(n-2)) }},
+		{"An environment | 1 MiB", 1 << 20, pool.TooBig, func(n int) answer { return request(`"env":{"A":%q}`, xs(n-len("A=\x00"))) }},
+		{"A command | 32 KiB", 32 << 10, pool.TooBig, func(n int) answer { return request(`"command":["true",%q]`, xs(n-len("true "))) }},
+		{"A description | 240 characters", 240, pool.TooBig, func(n int) answer { return request(`"description":%q`, strings.Repeat("长", n)) }},
+		{"A project | 64 characters", 64, pool.TooBig, func(n int) answer { return request(`"project":%q`, xs(n)) }},
+		{"Dependencies of a request | 100", 100, pool.TooBig, func(n int) answer { return request(`"after":[%s]`, list(`"r1"`, n)) }},
+		{"Retries | 1,000", 1000, pool.OutOfRange, func(n int) answer { return request(`"retries":%d`, n) }},
+		{"Tasks on a node | 1,024", 1024, pool.OutOfRange, func(n int) answer { return request(`"tasks_per_node":%d`, n) }},
+		{"One read of a log | 1 MiB", 1 << 20, pool.OutOfRange, func(n int) answer {
+			return s.ask(ana, "GET", fmt.Sprint("/api/v1/requests/r1/log?limit=", n), "")
+		}},
+		{"Corrections of a request | 100", 100, pool.TooBig, func(n int) (last answer) {
+			for ; corrections < n; corrections++ {
+				last = s.ask(ana, "POST", "/api/v1/requests/r1/describe", fmt.Sprintf(`{"description":"take %d"}`, corrections))
+			}
+			return last
+		}},
+		{"An array | 10,000 elements", 10_000, pool.TooBig, func(n int) answer { return request(`"gpus":1,"array":"1-%d"`, n) }},
+		{"Live requests and elements | 20,000", 20_000, pool.QueueFull, func(n int) answer {
+			return rehearse(`"gpus":1,"array":"1-%d"`, n-len(s.handlers.Core().State().Requests))
+		}},
+	} {
+		if row := fmt.Sprintf("| %s | `%s` |", limit.row, limit.code); !strings.Contains(docs, row) {
+			t.Errorf("docs/api.md lacks the row %s", row)
+		}
+		if at := limit.try(limit.most); at.Code >= http.StatusMultipleChoices {
+			t.Errorf("%s: refused at the limit: %.300s", limit.row, at.Body)
+		}
+		if over := limit.try(limit.most + 1); errorOf(over).Code != limit.code {
+			t.Errorf("%s: beyond the limit: %d %.300s", limit.row, over.Code, over.Body)
+		}
+	}
+
+	for _, path := range []string{"/api/snapshot", "/api/v1/requests?array=r" + fmt.Sprint(made-1) + "&limit=501"} {
+		if page := read[api.RequestPage](s, path); len(page.Requests) != 500 {
+			t.Errorf("%s lists %d requests", path, len(page.Requests))
+		}
+	}
+}
+
+func TestFailedSignInsAreLimitedForEachUID(t *testing.T) {
+	s := newSite(t)
+	token := s.token(pool.RoleViewer, "").token
+	signIn := func(uid int, secret string, want int) {
+		t.Helper()
+		if got := s.ask(caller{uid: uid}, "GET", "/signin?code="+secret, "").Code; got != want {
+			t.Errorf("status %d, want %d", got, want)
+		}
+	}
+	for range 10 {
+		signIn(strangerUID, "wrong", http.StatusUnauthorized)
+	}
+	signIn(strangerUID, token, http.StatusTooManyRequests)
+	signIn(colleagueUID, token, http.StatusSeeOther)
+	s.now = s.now.Add(time.Minute)
+	signIn(strangerUID, token, http.StatusSeeOther)
+}
