@@ -33,7 +33,7 @@ func TestTheShellBlocksOfEachPageRunOnTheDemo(t *testing.T) {
 			p.Run("wait", "pretrain-7b", "--until", "running")
 			p.Run("wait", "chat-endpoint", "--until", "running")
 
-			bash := p.User.Command(p.Env, "bash", "-ex", p.Write("page.sh", strings.ReplaceAll(script, "127.0.0.1:8794", p.Listen)))
+			bash := p.User.Command(p.Env, "bash", "-exo", "pipefail", p.Write("page.sh", strings.ReplaceAll(script, "127.0.0.1:8794", p.Listen)))
 			bash.Dir = p.Dir
 			if run := p.Start("page", bash); run.Wait() != 0 {
 				t.Errorf("%s stopped:\n%s", page.Name, run.Output())
