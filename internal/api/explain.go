@@ -34,6 +34,8 @@ type Explanation struct {
 	Reason         *Reason           `json:"reason"`
 	Position       *int              `json:"position" doc:"In the queue, from 1."`
 	InTheWay       []Blocker         `json:"in_the_way"`
+	Others         int               `json:"others_in_the_way" doc:"Besides those named."`
+	Requeued       *Note             `json:"requeued" doc:"Why it last had to give its GPUs back."`
 	Preempts       []pool.Key        `json:"preempts" doc:"The borrowers that it is expected to preempt."`
 	EstimatedStart Time              `json:"estimated_start" doc:"If every lease runs to its expiry and nothing new arrives."`
 	EstimatedWaitS *int64            `json:"estimated_wait_s"`

@@ -3,12 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/poolweb/poolweb/internal/api"
 	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/text"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -91,6 +91,9 @@ func (p *printer) explanation(e api.Explanation) {
 		}
 		p.field("Next", e.Reason.Next)
 	}
+	if e.Requeued != nil {
+		p.field("Earlier", e.Requeued.Message)
+	}
 	p.field("Position", orUnknown(e.Position))
 	switch {
 	case e.NoEstimate != nil:
@@ -108,7 +111,9 @@ func (p *printer) explanation(e api.Explanation) {
 		for _, b := range e.InTheWay {
 			t.row(b.ID, b.Owner, paintState(b.State), orUnknown(b.GPUs), localTime(b.Until), b.Why.Message)
 		}
-		t.print()
+		if t.print(); e.Others > 0 {
+			p.line("and %d more", e.Others)
+		}
 	}
 	if e.Trace != nil {
 		p.line("")
@@ -119,15 +124,11 @@ func (p *printer) explanation(e api.Explanation) {
 }
 
 func placementText(placement pool.Placement) string {
-	var lanes []string
+	var nodes []string
 	for _, share := range placement.Lanes {
-		lanes = append(lanes, strconv.Itoa(share.Lane))
+		nodes = append(nodes, pool.NodeRef{Slot: placement.Slot, Lane: share.Lane}.String())
 	}
-	where := "node "
-	if len(lanes) > 1 {
-		where = "nodes "
-	}
-	return fmt.Sprintf("slot %s, %s%s; GPUs: %d", placement.Slot, where, pool.Join(lanes), placement.GPUs())
+	return text.GPUs(text.English, placement.GPUs()) + " on " + pool.Join(nodes)
 }
 
 func (p *printer) trace(trace api.Trace) {

@@ -1,17 +1,16 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/poolweb/poolweb/internal/api"
 	"github.com/poolweb/poolweb/internal/forecast"
@@ -24,6 +23,7 @@ const maxScenarioBytes = 64 << 20
 
 type simFlags struct {
 	live, history, interactive bool
+	events                     int
 	since                      api.Duration
 }
 
@@ -36,7 +36,7 @@ empty pool, from the live one, or from recorded history, which it decides again 
 
 Commands come from FILE, or else from standard input; on a terminal there is a prompt, and
 "help" lists them. A FILE that never runs the clock is run to its end, and is reported on.`,
-		Example: "  pool sim week.sim\n  pool sim --live\n  echo 'submit try gpus=16 lease=2h\n  run\n  info job try' | pool sim --live\n  pool sim --history --since 24h",
+		Example: "  pool sim two-teams.sim\n  pool sim --live\n  echo 'submit try gpus=16 lease=2h\n  run\n  info job try' | pool sim --live\n  pool sim --history --since 24h",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	flags := simFlags{since: api.Duration(7 * 24 * time.Hour)}
@@ -44,10 +44,14 @@ Commands come from FILE, or else from standard input; on a terminal there is a p
 	cmd.Flags().BoolVar(&flags.history, "history", false, "replay the recorded scheduling decisions")
 	durationFlag(cmd, &flags.since, "since", "with --history, how far back")
 	cmd.Flags().BoolVarP(&flags.interactive, "interactive", "i", false, "give the prompt, after FILE if there is one")
+	cmd.Flags().IntVar(&flags.events, "events", forecast.DefaultEvents, "show at most so many events of each command")
 	cmd.MarkFlagsMutuallyExclusive("live", "history")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("since") && !flags.history {
 			return usagef("--since goes with --history")
+		}
+		if flags.events < 0 {
+			return usagef("--events cannot be negative")
 		}
 		return a.sim(cmd.Context(), flags, args)
 	}
@@ -59,8 +63,7 @@ func (a *app) sim(ctx context.Context, flags simFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	stdin, _ := a.stdin.(*os.File)
-	terminal := stdin != nil && term.IsTerminal(int(stdin.Fd()))
+	terminal := terminalOf(a.stdin) != nil
 	path, script := "standard input", ""
 	switch {
 	case len(args) > 0 && args[0] != "-":
@@ -100,7 +103,11 @@ func (a *app) simSession(ctx context.Context, flags simFlags) (*forecast.Session
 		}
 	}
 	session := forecast.NewSession(world)
-	session.Word = func(note pool.Note) string { return text.Of(text.English, note).Message }
+	session.MaxEvents = flags.events
+	session.Word = func(note pool.Note) string {
+		at := simTime(new(note.At.Sub(session.Began()).Seconds()))
+		return strings.ReplaceAll(text.Of(text.English, note).Message, text.Instant(note.At.UTC()), at)
+	}
 	if !flags.history {
 		return session, nil
 	}
@@ -138,39 +145,45 @@ func readScenario(path string, in io.Reader) (string, error) {
 	return string(data), err
 }
 
-func quits(line string) bool {
-	word := strings.ToLower(strings.TrimSpace(line))
-	return word == "quit" || word == "exit"
-}
-
 func runScript(ctx context.Context, session *forecast.Session, path, script string) ([]forecast.Answer, error) {
 	answers, number := []forecast.Answer{}, 0
 	for line := range strings.Lines(script) {
-		if number++; quits(line) {
-			break
-		}
-		answer, err := session.Exec(line)
-		if err != nil {
-			cause := pool.AsError(err).Note
-			words := text.Of(text.English, cause)
-			return nil, pool.Invalid(pool.BadScenario, pool.Args{
-				Path: path, Line: number, Field: cause.Field, Cause: cause.Code, Detail: words.Message, Want: words.Next,
-			})
-		}
-		if ctx.Err() != nil {
+		number++
+		switch answer, err := session.Exec(ctx, line); {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		}
-		if answer.Command != "" {
+		case err != nil:
+			cause := simRefusal(err)
+			return nil, pool.Invalid(pool.BadScenario, pool.Args{
+				Path: path, Line: number, Field: pool.AsError(err).Field, Cause: cause.Code, Detail: cause.Message, Want: cause.Next,
+			})
+		case answer.Command == forecast.Quit:
+			return answers, nil
+		case answer.Command != "":
 			answers = append(answers, answer)
 		}
 	}
 	return answers, nil
 }
 
+// simRefusal words a refusal. The simulator makes the pool's own checks, whose
+// next steps name flags, commands and pool.toml, so those are put in its terms.
+func simRefusal(err error) api.Note {
+	note := noteOfError(err)
+	next := strings.NewReplacer(
+		"pool subpool scale", "scale", "pool subpool list --nodes", "info node", "pool subpool list", "info subpool",
+		"under [resources] in pool.toml", "with `resource NAME count=N`", "; pool.toml's job_types lists them", "", " in pool.toml", "",
+	).Replace(note.Next)
+	note.Next = regexp.MustCompile(`(?:\ba )?--([a-z-]+)`).ReplaceAllString(next, "$1=")
+	return note
+}
+
 // conclude runs the clock if the script did not, and ends with a report.
 func conclude(ctx context.Context, session *forecast.Session, answers []forecast.Answer) ([]forecast.Answer, error) {
 	var script string
 	switch {
+	case len(session.Report().Slots) == 0:
+		return nil, pool.Invalid(pool.SimNoSlots, pool.Args{})
 	case !session.Ran():
 		script = "run\nreport"
 	case answers[len(answers)-1].Report == nil:
@@ -199,39 +212,4 @@ func (a *app) showSim(session *forecast.Session, answers []forecast.Answer) erro
 		return exitFailed
 	}
 	return err
-}
-
-// prompt answers line by line, and goes on after one that is refused.
-func (a *app) prompt(ctx context.Context, session *forecast.Session) error {
-	in, messages := bufio.NewReader(a.stdin), a.messages()
-	messages.line("A simulation: nothing here changes the pool. Try help, or quit.")
-	for {
-		messages.write("sim " + simTime(new(session.Elapsed().Seconds())) + "> ")
-		line, err := readLine(ctx, in)
-		if errors.Is(err, io.EOF) && line == "" || quits(line) {
-			return nil
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if err := a.respond(session.Exec(line)); err != nil {
-			return err
-		}
-	}
-}
-
-// respond shows what came of one line; with --json, as one line.
-func (a *app) respond(answer forecast.Answer, refusal error) error {
-	switch {
-	case refusal != nil && a.json:
-		return a.encodeJSON(api.Failure{Error: noteOfError(refusal)}, "")
-	case refusal != nil:
-		a.messages().problem(red, "error", noteOfError(refusal))
-		return nil
-	case a.json:
-		return a.encodeJSON(answer, "")
-	}
-	p := a.results()
-	p.simAnswer(answer)
-	return p.err
 }

@@ -121,7 +121,11 @@ func (p *printer) simReport(r *forecast.Report) {
 	p.line("")
 	t = p.table("SUBPOOL", "STARTED", "GPU-HOURS", "MEAN WAIT", "LONGEST WAIT", "PREEMPTED")
 	for _, s := range r.Subpools {
-		t.row(cmp.Or(s.Name, pool.SubpoolName("(none)")), s.Started, fmt.Sprintf("%.1f", s.GPUHours), simSpan(s.Wait.Mean), simSpan(s.Wait.Max), s.Preemptions)
+		mean, longest := unknown, unknown
+		if s.Started > 0 {
+			mean, longest = simSpan(s.Wait.Mean), simSpan(s.Wait.Max)
+		}
+		t.row(cmp.Or(s.Name, pool.SubpoolName("(none)")), s.Started, fmt.Sprintf("%.1f", s.GPUHours), mean, longest, s.Preemptions)
 	}
 	t.print()
 }

@@ -98,15 +98,19 @@ func (a *app) askFor(ctx context.Context, word string, change api.SubpoolChange)
 	return strings.TrimSpace(typed), ctx.Err()
 }
 
-// readLine gives up when ctx ends, which a read of standard input does not.
 func readLine(ctx context.Context, in *bufio.Reader) (string, error) {
+	return untilEnded(ctx, func() (string, error) { return in.ReadString('\n') })
+}
+
+// untilEnded gives up when ctx ends, which a read of standard input does not.
+func untilEnded(ctx context.Context, readLine func() (string, error)) (string, error) {
 	type result struct {
 		line string
 		err  error
 	}
 	read := make(chan result, 1)
 	go func() {
-		line, err := in.ReadString('\n')
+		line, err := readLine()
 		read <- result{line, err}
 	}()
 	select {

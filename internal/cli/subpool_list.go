@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -37,6 +38,9 @@ func (p *printer) subpools(sharing api.Sharing) {
 	t := p.table("NAME", "MIN", "MAX", "STEP", "USED", "BORROWED", "QUEUED", "BOUND", "TYPES", "DESCRIPTION").shorten(9, 8).shorten(0)
 	for _, s := range sharing.Subpools {
 		t.row(s.Name, s.Min, s.Max, s.Step, s.Used, s.Borrowed, s.Queued, yesOrNo(s.Bound), pool.Join(s.Types), s.Description)
+		if len(sharing.Totals) > 1 {
+			t.below(dim, "GPU type: "+cmp.Or(s.GPUType, "none declared"))
+		}
 		var borrowers []pool.Key
 		for _, lease := range s.Leases {
 			if lease.Borrower {

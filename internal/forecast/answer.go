@@ -96,7 +96,7 @@ func (s *Session) since(t time.Time) *float64 {
 }
 
 func (s *Session) room() bool {
-	if len(s.answer.Events) == maxEvents {
+	if len(s.answer.Events) >= s.MaxEvents {
 		s.answer.Omitted++
 		return false
 	}
@@ -104,6 +104,13 @@ func (s *Session) room() bool {
 }
 
 func (s *Session) happened(e Event) {
+	const maxRolls = 10 // short holders would crowd out all else
+	if e.Code == pool.SimSlotRolled {
+		if s.rolls++; s.rolls > maxRolls {
+			s.answer.Omitted++
+			return
+		}
+	}
 	if s.room() {
 		s.answer.Events = append(s.answer.Events, Happening{When: *s.since(e.At), Event: s.say(e.Note)})
 	}
@@ -123,21 +130,20 @@ func (s *Session) traced(trace pool.Trace) {
 }
 
 func (s *Session) info(l *line) error {
-	if len(l.words) == 0 || len(l.words) > 2 || l.err() != nil {
-		return l.misused()
+	kind := fold(l.word())
+	if kind == "queue" {
+		return s.list(l, s.sim.snap.Queue)
 	}
-	kind, name := fold(l.words[0]), ""
-	if l.words = l.words[1:]; len(l.words) > 0 {
-		name = l.words[0]
+	name := l.optional()
+	if err := l.done(); err != nil {
+		return err
 	}
 	switch kind {
-	case "queue":
-		return s.list(l, s.sim.snap.Queue)
 	case "job":
 		if name == "" {
 			return s.list(l, slices.Concat(s.sim.snap.Leases, s.sim.snap.Queue))
 		}
-		keys, err := s.named(l)
+		keys, err := s.named(name)
 		s.showJobs(keys, true)
 		return err
 	case "node":
@@ -192,7 +198,7 @@ func (s *Session) showNodes(name string) error {
 			if ref := (pool.NodeRef{Slot: slot.Name, Lane: lane}); name == "" || name == ref.String() || name == node.Name {
 				at[ref] = len(s.answer.Nodes)
 				s.answer.Nodes = append(s.answer.Nodes, NodeInfo{
-					NodeRef: ref, Host: node.Name, Subpool: owners[ref], GPUs: slot.GPUsPerNode, Leases: []pool.Key{},
+					NodeRef: ref, Host: hostOf(node, lane), Subpool: owners[ref], GPUs: slot.GPUsPerNode, Leases: []pool.Key{},
 					Healthy: !node.Unread && node.Faulty == 0,
 				})
 			}
@@ -210,6 +216,13 @@ func (s *Session) showNodes(name string) error {
 		}
 	}
 	return nil
+}
+
+func hostOf(node sched.Node, lane int) string {
+	if node.Name == laneName(lane) {
+		return ""
+	}
+	return node.Name
 }
 
 func (s *Session) showSlots(name pool.SlotName) error {

@@ -27,7 +27,7 @@ func BenchmarkMonth(b *testing.B) {
 	for b.Loop() {
 		session := NewSession(EmptyWorld())
 		for _, line := range append(lines, "run") {
-			if _, err := session.Exec(line); err != nil {
+			if _, err := session.Exec(b.Context(), line); err != nil {
 				b.Fatal(line, err)
 			}
 		}

@@ -137,7 +137,9 @@ func (s *Session) addSubpool(l *line) error {
 	}
 	l.need("min", "max")
 	drain := l.flag("drain")
-	sub.Tidy(s.sim.config)
+	if sub.Tidy(s.sim.config); sub.Bound && sub.Min == 0 {
+		l.refuse(pool.Refused(pool.NothingToBind, pool.Args{Subpool: sub.Name}))
+	}
 	if err := cmp.Or(l.done(), s.needSlots(), sub.CheckNew(s.sim.config, s.sim.subpools())); err != nil {
 		return err
 	}
@@ -219,8 +221,8 @@ func (s *Session) readSpec(l *line) *pool.Spec {
 		OnRollover: pool.OnRollover(fold(l.text("on-rollover", ""))), Priority: l.number("priority", 0, -pool.MaxPriority, pool.MaxPriority),
 		Begin: s.instant(l, "begin"), Deadline: s.instant(l, "deadline"), Resources: readResources(l),
 	}
-	if spec.Lease == 0 {
-		l.refuse(l.misused())
+	if l.need("lease"); spec.Lease == 0 {
+		l.refuse(pool.Invalid(pool.BadValue, pool.Args{Field: "lease", Value: l.settings["lease"], Want: "a time such as 90m"}))
 	}
 	if len(spec.Slots) == 0 {
 		for i := range s.sim.snap.Slots {
@@ -279,27 +281,24 @@ func (s *Session) admit(spec *pool.Spec, requests int) error {
 }
 
 func (s *Session) release(l *line) error {
-	jobs, err := s.named(l)
-	if err != nil {
+	jobs, err := s.named(l.word())
+	if err = cmp.Or(l.done(), err); err != nil {
 		return err
 	}
 	for _, key := range jobs {
 		switch j := s.sim.jobs[key]; {
 		case j.state() == pool.Queued:
 			s.sim.end(j, pool.Cancelled)
-		case j.state().Leased():
+		case j.state().Leased() && (j.request.Halt == nil || !j.request.Halt.Then.Ended()):
 			s.sim.halt(j, pool.Halt{Then: pool.Released})
 		}
 	}
 	return nil
 }
 
-// named finds the request in the line's one word, or all of an array.
-func (s *Session) named(l *line) ([]pool.Key, error) {
-	if len(l.words) != 1 || l.err() != nil {
-		return nil, l.misused()
-	}
-	key, err := pool.ParseKey(l.words[0])
+// named finds a request, or all of an array.
+func (s *Session) named(name string) ([]pool.Key, error) {
+	key, err := pool.ParseKey(name)
 	if err != nil {
 		return nil, err
 	}

@@ -8,11 +8,8 @@ import (
 	"github.com/poolweb/poolweb/internal/sched"
 )
 
-const (
-	// maxEffort bounds an estimate, so that a page can wait for it.
-	maxEffort   = 4_000_000
-	maxBlockers = 20
-)
+// maxEffort bounds an estimate, so that a page can wait for it.
+const maxEffort = 4_000_000
 
 // With adds requests that have not been made, behind all that have.
 func (w World) With(requests []*pool.Request) World {
@@ -29,14 +26,6 @@ func (w World) With(requests []*pool.Request) World {
 	slices.SortFunc(queue, sched.Order)
 	w.Snapshot.Queue = queue
 	return w
-}
-
-// stay is a lease that was seen to end before the request could start.
-type stay struct {
-	key       pool.Key
-	placement pool.Placement
-	until     time.Time
-	preempted bool
 }
 
 // Explain runs the world forward until a queued request starts.
@@ -59,7 +48,7 @@ func Explain(w World, key pool.Key) pool.Explanation {
 	default:
 		out.NoEstimate.Code = pool.NoEstimateFar
 	}
-	out.InTheWay = blockers(w, target.spec, &out, stays, ahead)
+	nameBlockers(w, target.spec, &out, stays, ahead)
 	return out
 }
 
@@ -74,7 +63,7 @@ func (s *sim) runUntilStart(target *job, out *pool.Explanation) (stays []stay, a
 		case e.Code == pool.SimPreempted && e.Other == request.Key:
 			out.Preempts = append(out.Preempts, e.Request)
 		case e.Code == pool.SimEnded || e.Code == pool.SimRequeued:
-			stays = append(stays, stay{e.Request, r.request.Placement, e.At, slices.Contains(out.Preempts, e.Request)})
+			stays = append(stays, stay{e.Request, r.spec, r.request.Placement, e.At, slices.Contains(out.Preempts, e.Request)})
 		case e.Code == pool.SimStarted && sched.Order(r.request, request) < 0:
 			ahead = append(ahead, e.Request)
 		}
@@ -84,58 +73,6 @@ func (s *sim) runUntilStart(target *job, out *pool.Explanation) (stays []stay, a
 		s.step()
 	}
 	return stays, ahead
-}
-
-// blockers names those who stand between a request and its start, leases first.
-func blockers(w World, spec *pool.Spec, e *pool.Explanation, stays []stay, ahead []pool.Key) []pool.Blocker {
-	found := map[pool.Key]pool.Blocker{}
-	blame := func(key pool.Key, why pool.Code, gpus int, until time.Time) {
-		found[key] = pool.Blocker{Request: key, Why: pool.Note{Code: why}, GPUs: gpus, Until: until}
-	}
-	if e.EstimatedStart.After(w.Snapshot.Now) && e.Reason.Code == pool.WaitBehind {
-		for _, key := range ahead {
-			blame(key, pool.BlocksByTurn, 0, time.Time{})
-		}
-	}
-	for _, st := range stays {
-		why := pool.BlocksByGPUs
-		switch {
-		case slices.ContainsFunc(spec.After, func(d pool.Dependency) bool { return only(d.On)(st.key) }):
-			why = pool.BlocksByOrder
-		case st.preempted:
-			why = pool.BlocksByLoan
-		case e.Reason.Code == pool.WaitBegin && e.EstimatedStart.Equal(spec.Begin):
-			continue
-		case overlap(st.placement, e.Placement):
-		case st.until.Equal(e.EstimatedStart):
-			why = pool.BlocksByRoom
-		default:
-			continue
-		}
-		blame(st.key, why, st.placement.GPUs(), st.until)
-	}
-	var out []pool.Blocker
-	for _, r := range slices.Concat(w.Snapshot.Leases, w.Snapshot.Queue) {
-		b, ok := found[r.Key]
-		if !ok {
-			continue
-		}
-		if b.Owner, b.Subpool, b.State = r.Spec.Owner, r.Spec.Subpool, r.State; r.State == pool.Queued && b.Why.Code != pool.BlocksByOrder {
-			b.Why.Code = pool.BlocksByTurn
-		}
-		if out = append(out, b); len(out) == maxBlockers {
-			break
-		}
-	}
-	return out
-}
-
-func overlap(a, b pool.Placement) bool {
-	return a.Slot == b.Slot && slices.ContainsFunc(a.Lanes, func(x pool.Share) bool {
-		return slices.ContainsFunc(b.Lanes, func(y pool.Share) bool {
-			return x.Lane == y.Lane && slices.ContainsFunc(x.GPUs, func(gpu int) bool { return slices.Contains(y.GPUs, gpu) })
-		})
-	})
 }
 
 // Differences lists the starts and preemptions that a change brings about soon:

@@ -51,7 +51,7 @@ func (s *sim) addSlot(slot sched.Slot, outlook Outlook) {
 	switch {
 	case !slot.Closed.IsZero():
 		if h.coming = !outlook.OpensAt.IsZero(); h.coming {
-			s.agenda.add(outlook.OpensAt, func() { s.admit(slot.Name) })
+			s.agenda.add(outlook.OpensAt, func() { s.admit(slot.Name, pool.SimSlotOpened) })
 		}
 	case slot.RolloverAt.IsZero():
 		h.coming = false
@@ -65,8 +65,12 @@ func (s *sim) addSlot(slot sched.Slot, outlook Outlook) {
 func (s *sim) rollOver(name pool.SlotName) {
 	i := s.slotIndex(name)
 	s.snap.Slots[i].Closed = pool.Note{Code: pool.NoHolder, Args: pool.Args{Slot: name}}
-	s.meter.slot(name).Gaps++
-	s.tellSlot(pool.SimSlotClosed, name)
+	h, news := s.holders[i], pool.SimSlotRolled
+	if h.Gap > 0 || !h.Renews {
+		s.meter.slot(name).Gaps++
+		s.tellSlot(pool.SimSlotClosed, name)
+		news = pool.SimSlotOpened
+	}
 	for _, r := range slices.Clone(s.snap.Leases) {
 		switch j := s.jobs[r.Key]; {
 		case r.Placement.Slot != name:
@@ -76,13 +80,13 @@ func (s *sim) rollOver(name pool.SlotName) {
 			s.resume(j)
 		}
 	}
-	if h := s.holders[i]; h.Renews {
-		s.agenda.add(s.snap.Now.Add(h.Gap), func() { s.admit(name) })
+	if h.Renews {
+		s.agenda.add(s.snap.Now.Add(h.Gap), func() { s.admit(name, news) })
 	}
 }
 
 // admit starts a new holder, whose nodes are taken to be healthy.
-func (s *sim) admit(name pool.SlotName) {
+func (s *sim) admit(name pool.SlotName, news pool.Code) {
 	i := s.slotIndex(name)
 	slot, h, cfg := &s.snap.Slots[i], &s.holders[i], s.config.Slots[name]
 	slot.Closed, slot.Nodes, slot.RolloverAt = pool.Note{}, healthyNodes(len(slot.Nodes)), time.Time{}
@@ -91,7 +95,7 @@ func (s *sim) admit(name pool.SlotName) {
 		h.coming, slot.RolloverAt = h.Renews, s.snap.Now.Add(cfg.Walltime-cfg.DrainBefore)
 		s.agenda.add(slot.RolloverAt, func() { s.rollOver(name) })
 	}
-	s.tellSlot(pool.SimSlotOpened, name)
+	s.tellSlot(news, name)
 	for _, r := range s.snap.Leases {
 		if r.Placement.Slot == name {
 			s.resume(s.jobs[r.Key])
@@ -99,10 +103,13 @@ func (s *sim) admit(name pool.SlotName) {
 	}
 }
 
+// laneName stands for a node whose host is not known.
+func laneName(lane int) string { return "lane " + strconv.Itoa(lane) }
+
 func healthyNodes(count int) []sched.Node {
 	nodes := make([]sched.Node, count)
 	for lane := range nodes {
-		nodes[lane].Name = "node" + strconv.Itoa(lane)
+		nodes[lane].Name = laneName(lane)
 	}
 	return nodes
 }

@@ -164,6 +164,7 @@ func (s *sim) resume(j *job) {
 	case !r.HeldUntil.IsZero() && r.HeldUntil.Before(at):
 		result, _ = r.Result()
 		at, then = r.HeldUntil, func() { s.end(j, result) }
+	case j.spec.Type != pool.Training: // it keeps its GPUs whether or not its work exits
 	case j.runs == 0:
 		then = func() { s.halt(j, pool.Halt{Then: result}) }
 	case j.runs <= r.Budget:

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -19,7 +20,8 @@ type line struct {
 	verb     string
 	words    []string
 	settings map[string]string
-	known    []string
+	known    []string // settings that the command has asked for
+	flags    []string // and plain words
 	wrong    error
 }
 
@@ -46,7 +48,7 @@ func parseLine(text string) *line {
 			l.words = append(l.words, word)
 		case twice:
 			l.refuse(pool.Invalid(pool.SimTwice, pool.Args{Field: name, Value: name}))
-		case value == "":
+		case strings.Trim(value, `"'`) == "":
 			l.refuse(pool.Invalid(pool.BadValue, pool.Args{Field: name, Want: name + "=VALUE"}))
 		default:
 			l.settings[fold(name)] = strings.Trim(value, `"'`)
@@ -64,45 +66,66 @@ func (l *line) refuse(err error) {
 	}
 }
 
-// err puts an unknown setting first: a misspelt one explains a missing one.
-func (l *line) err() error {
-	for name := range l.settings {
-		if !slices.Contains(l.known, name) {
-			return l.unknownSetting()
-		}
+// distance is how unlike two words are. The start of a word is nearer to it than
+// a slip of the hand, so that gpus leads to gpus-per-node and not to cpus.
+func distance(word, known string) int {
+	const longest = 64
+	if min(len(word), len(known)) >= 3 && (strings.HasPrefix(known, word) || strings.HasPrefix(word, known)) {
+		return 0
 	}
-	return l.wrong
+	return levenshtein.ComputeDistance(word[:min(len(word), longest)], known)
 }
 
-func (l *line) unknownSetting() error {
-	names := slices.Sorted(maps.Keys(l.settings))
-	name := names[slices.IndexFunc(names, func(name string) bool { return !slices.Contains(l.known, name) })]
-	if len(l.known) == 0 {
-		return l.misused()
-	}
-	return unknownWord(name, l.known)
+func nearest(word string, known []string) string {
+	slip := func(known string) int { return max(len(word)-len(known), len(known)-len(word)) }
+	return slices.MinFunc(known, func(a, b string) int { return cmp.Or(distance(word, a)-distance(word, b), slip(a)-slip(b)) })
 }
 
 func unknownWord(word string, known []string) error {
-	nearest := slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(word, a) - levenshtein.ComputeDistance(word, b)
-	})
-	return pool.Invalid(pool.SimUnknownWord, pool.Args{Field: word, Value: word, Want: nearest})
+	return pool.Invalid(pool.SimUnknownWord, pool.Args{Field: word, Value: word, Want: nearest(word, known)})
 }
 
-func (l *line) misused() error {
-	at := slices.IndexFunc(Commands, func(c Command) bool { return c.verb() == l.verb })
-	return pool.Invalid(pool.SimUsage, pool.Args{Value: l.verb, Want: Commands[at].Usage})
-}
-
-// name takes the first word, which must be a valid name.
-func (l *line) name() string {
-	if len(l.words) == 0 {
-		l.refuse(l.misused())
-		return ""
+// stray refuses a word that nothing took. It may be a misspelt flag, or a setting without its "=".
+func (l *line) stray(word string) error {
+	bare := strings.Trim(fold(word), "-:")
+	if known := slices.Concat(l.flags, l.known); len(known) > 0 {
+		if meant := nearest(bare, known); distance(bare, meant) <= len(bare)/2 {
+			if !slices.Contains(l.flags, meant) {
+				meant += "="
+			}
+			return pool.Invalid(pool.SimUnknownWord, pool.Args{Field: word, Value: word, Want: meant})
+		}
 	}
-	name := l.words[0]
-	l.words = l.words[1:]
+	return pool.Invalid(pool.SimStrayWord, pool.Args{Field: word, Value: word, Want: l.usage()})
+}
+
+func (l *line) usage() string {
+	return Commands[slices.IndexFunc(Commands, func(c Command) bool { return c.verb() == l.verb })].Usage
+}
+
+func (l *line) incomplete() error {
+	return pool.Invalid(pool.SimUsage, pool.Args{Value: l.verb, Want: l.usage()})
+}
+
+// optional takes the next word, if there is one.
+func (l *line) optional() (word string) {
+	if len(l.words) > 0 {
+		word, l.words = l.words[0], l.words[1:]
+	}
+	return word
+}
+
+// word takes the next word, which must be there.
+func (l *line) word() string {
+	if len(l.words) == 0 {
+		l.refuse(l.incomplete())
+	}
+	return l.optional()
+}
+
+// name takes the next word, which must be a valid name.
+func (l *line) name() string {
+	name := l.word()
 	l.refuse(pool.CheckName("name", name))
 	return name
 }
@@ -110,16 +133,27 @@ func (l *line) name() string {
 // flag takes one word, if it is there.
 func (l *line) flag(word string) bool {
 	before := len(l.words)
+	l.flags = append(l.flags, word)
 	l.words = slices.DeleteFunc(l.words, func(w string) bool { return fold(w) == word })
 	return len(l.words) < before
 }
 
-// done is err, for a command that has taken all the words it knows.
+// done says what is wrong with the line, once its command has taken all that it
+// knows. What is left over comes first: a misspelt setting explains a missing one.
 func (l *line) done() error {
-	if len(l.words) > 0 {
-		l.refuse(l.misused())
+	for _, name := range slices.Sorted(maps.Keys(l.settings)) {
+		switch {
+		case slices.Contains(l.known, name):
+		case len(l.known) == 0:
+			return l.stray(name + "=")
+		default:
+			return unknownWord(name, l.known)
+		}
 	}
-	return l.err()
+	if len(l.words) > 0 {
+		return l.stray(l.words[0])
+	}
+	return l.wrong
 }
 
 func (l *line) text(name, fallback string) string {
@@ -171,7 +205,7 @@ func (l *line) megabytes(name string) int {
 func (l *line) need(names ...string) {
 	for _, name := range names {
 		if _, set := l.settings[name]; !set {
-			l.refuse(l.misused())
+			l.refuse(pool.Invalid(pool.SimNeeds, pool.Args{Field: name, Value: l.verb, Want: l.usage()}))
 		}
 	}
 }

@@ -84,7 +84,7 @@ func (s *scenario) start() *sim {
 	s.t.Log(strings.Join(s.lines, "\n"))
 	session := NewSession(EmptyWorld())
 	for _, line := range s.lines {
-		if _, err := session.Exec(line); err != nil && !strings.HasPrefix(string(pool.AsError(err).Code), "larger_than") {
+		if _, err := session.Exec(s.t.Context(), line); err != nil && !strings.HasPrefix(string(pool.AsError(err).Code), "larger_than") {
 			s.t.Fatalf("%s: %v", line, err)
 		}
 	}
@@ -264,7 +264,7 @@ func TestRecordedPassesReplayToTheSameDecisions(t *testing.T) {
 		if err := replay.Replay(records); err != nil {
 			t.Fatal(err)
 		}
-		_, err := replay.Exec("run")
+		_, err := replay.Exec(t.Context(), "run")
 		got, want := replay.Report(), s.report()
 		if err != nil || *got.Replay != (Replay{Passes: len(records)}) || got.Preemptions != want.Preemptions || got.Wait != want.Wait {
 			t.Fatalf("%v: replayed %+v as %+v, %+v", err, want, got, got.Replay)

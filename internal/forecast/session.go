@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -15,8 +16,11 @@ const (
 	maxRequests = 1_000_000
 	maxNodes    = 100_000
 	maxSteps    = 10_000_000 // in one command
-	maxEvents   = 200        // told of one command
+	maxYears    = 100
 )
+
+// DefaultEvents is how many events one command tells of, unless told otherwise.
+const DefaultEvents = 200
 
 // Command describes one command of the prompt and of scenario files.
 type Command struct {
@@ -45,12 +49,18 @@ var Commands = []Command{
 	{"trace on [ID] | off", "show each scheduling pass"},
 	{"report", "waits, use, preemptions and gaps so far"},
 	{"help", "this list"},
+	{"quit", "leave the prompt, or end the script"},
 }
+
+// Quit is the Command of the answer to the last line.
+const Quit = "quit"
 
 // Session carries out commands on one simulation.
 type Session struct {
 	// Word puts a note into words, for Said.
 	Word func(pool.Note) string
+	// MaxEvents is the most events that one command tells of; it counts the rest.
+	MaxEvents int
 
 	sim     *sim
 	began   time.Time
@@ -59,13 +69,14 @@ type Session struct {
 	records [][]byte
 	replay  *Replay
 	ran     bool
+	rolls   int // rollovers told of in this answer
 }
 
 // NewSession starts from a world, which it leaves as it is.
 func NewSession(w World) *Session {
 	cfg := *w.Config
 	w.Config = &cfg
-	s := &Session{sim: newSim(w), began: w.Snapshot.Now, Word: func(n pool.Note) string { return string(n.Code) }}
+	s := &Session{sim: newSim(w), began: w.Snapshot.Now, MaxEvents: DefaultEvents, Word: func(n pool.Note) string { return string(n.Code) }}
 	s.sim.onTrace = s.traced
 	return s
 }
@@ -89,7 +100,7 @@ func (s *Session) Replay(records [][]byte) error {
 	if err != nil {
 		return err
 	}
-	s.sim.load(World{Config: s.sim.config, Snapshot: first})
+	s.recall(first)
 	s.began, s.records, s.replay = first.Now, records, &Replay{Left: len(records)}
 	return nil
 }
@@ -97,27 +108,30 @@ func (s *Session) Replay(records [][]byte) error {
 // Ran reports whether any command has run the clock.
 func (s *Session) Ran() bool { return s.ran }
 
+// Began is when the virtual clock read zero.
+func (s *Session) Began() time.Time { return s.began }
+
 // Elapsed is the time on the virtual clock.
 func (s *Session) Elapsed() time.Duration { return s.sim.snap.Now.Sub(s.began) }
 
 // Exec carries out one line. One that is refused has changed nothing.
-func (s *Session) Exec(text string) (Answer, error) {
+func (s *Session) Exec(ctx context.Context, text string) (Answer, error) {
 	l := parseLine(text)
 	answer := Answer{Command: l.verb}
-	s.answer, s.sim.watch = &answer, s.happened
-	err := s.dispatch(l)
+	s.answer, s.sim.watch, s.rolls = &answer, s.happened, 0
+	err := s.dispatch(ctx, l)
 	answer.At = s.Elapsed().Seconds()
 	return answer, err
 }
 
-func (s *Session) dispatch(l *line) error {
+func (s *Session) dispatch(ctx context.Context, l *line) error {
 	switch l.verb {
 	case "":
 		return nil
 	case "step":
-		return s.step(l)
+		return s.step(ctx, l)
 	case "run":
-		return s.run(l)
+		return s.run(ctx, l)
 	case "list":
 		return s.list(l, slices.Concat(s.sim.snap.Leases, s.sim.snap.Queue))
 	case "info":
@@ -129,6 +143,9 @@ func (s *Session) dispatch(l *line) error {
 		return l.done()
 	case "help":
 		s.answer.Help = Commands
+		return nil
+	case "quit", "exit":
+		s.answer.Command = Quit
 		return nil
 	}
 	err := s.change(l)
@@ -150,14 +167,14 @@ func (s *Session) Report() *Report {
 func (s *Session) setTrace(l *line) error {
 	var trace func(pool.Key) bool
 	switch on := l.flag("on"); {
-	case on && len(l.words) == 1:
-		key, err := pool.ParseKey(l.words[0])
+	case on && len(l.words) > 0:
+		key, err := pool.ParseKey(l.word())
 		l.refuse(err)
-		trace, l.words = only(key), nil
+		trace = only(key)
 	case on:
 		trace = only(pool.Key{})
 	case !l.flag("off"):
-		l.refuse(l.misused())
+		l.refuse(l.incomplete())
 	}
 	if err := l.done(); err != nil {
 		return err

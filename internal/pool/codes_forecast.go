@@ -22,6 +22,7 @@ const (
 	SimEnded      Code = "sim_ended"
 	SimSlotClosed Code = "sim_slot_closed"
 	SimSlotOpened Code = "sim_slot_opened"
+	SimSlotRolled Code = "sim_slot_rolled_over"
 	SimDiverged   Code = "sim_diverged"
 )
 
@@ -33,6 +34,8 @@ const (
 	BadScenario        Code = "bad_scenario"
 	SimUnknownWord     Code = "sim_unknown_word"
 	SimUsage           Code = "sim_usage"
+	SimNeeds           Code = "sim_setting_missing"
+	SimStrayWord       Code = "sim_stray_word"
 	SimTwice           Code = "sim_given_twice"
 	SimInPast          Code = "sim_time_passed"
 	SimNoJob           Code = "sim_unknown_request"

@@ -9,6 +9,8 @@ type Explanation struct {
 	Reason   Reason
 	Position int // in the queue, from 1; zero unless queued
 	InTheWay []Blocker
+	Others   int  // in the way besides those named
+	Requeued Note // why it last had to give its GPUs back
 	// EstimatedStart supposes that every lease runs to its expiry and that
 	// nothing new arrives. Where it is zero for a queued request, NoEstimate says why.
 	EstimatedStart time.Time

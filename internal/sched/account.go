@@ -81,7 +81,7 @@ type account struct {
 }
 
 func (p *pass) openAccounts() {
-	p.accounts = make([]account, 0, len(p.Subpools)+len(p.slots))
+	p.accounts = slices.Grow(p.accounts, len(p.Subpools)+len(p.slots)) // pointers into it must last
 	for i := range p.Subpools {
 		sub := &p.Subpools[i]
 		why := pool.Note{Code: pool.WaitQuota, Args: pool.Args{Subpool: sub.Name, Limit: sub.Max}}

@@ -37,6 +37,7 @@ func Admissible(cfg *pool.Config, st *pool.State, spec *pool.Spec) error {
 		})
 	}
 	p := newPass(&snap, Options{})
+	defer p.close()
 	var refusals []*pool.Note
 	for _, name := range spec.Slots {
 		_, never := p.shape(name, spec, p.counted(spec.Resources))

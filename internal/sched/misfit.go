@@ -16,6 +16,7 @@ type Misfit struct {
 // ones above a maximum. Those that are leaving already are left out.
 func Misfits(snap Snapshot) []Misfit {
 	p := newPass(&snap, Options{})
+	defer p.close()
 	var out []Misfit
 	var placed []*tenant
 	for i := range p.tenants {

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
@@ -20,6 +22,7 @@ type pass struct {
 	accounts []account
 	counters map[pool.Resource]*counter
 	tenants  []tenant
+	seats    []seat                 // of the tenants
 	arrays   map[pool.RequestID]int // elements that hold a lease or are in line for one
 	classes  map[classKey]*class
 	waiters  []waiter
@@ -57,13 +60,23 @@ type reservation struct {
 	at     time.Duration
 }
 
+// spent has passes that are over. A simulation makes hundreds of thousands, and
+// would spend most of its time collecting their slices if they were not reused.
+var spent = sync.Pool{New: func() any { return new(pass) }}
+
+// resized gives n elements, which hold whatever they held.
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// newPass seats the leases. The caller must close it, and keep nothing of it but its plan and trace.
 func newPass(snap *Snapshot, options Options) *pass {
-	p := &pass{
-		Snapshot: snap, options: options, slots: make([]slot, len(snap.Slots)),
-		arrays: map[pool.RequestID]int{}, classes: map[classKey]*class{},
+	p, _ := spent.Get().(*pass)
+	*p = pass{
+		Snapshot: snap, options: options, arrays: map[pool.RequestID]int{}, classes: map[classKey]*class{},
+		slots: resized(p.slots, len(snap.Slots)), tenants: resized(p.tenants, len(snap.Leases)), waiters: p.waiters[:0],
+		accounts: p.accounts[:0], seats: p.seats[:0], scratch: p.scratch,
 	}
 	for i := range snap.Slots {
-		p.slots[i] = newSlot(&snap.Slots[i])
+		p.slots[i].reset(&snap.Slots[i])
 	}
 	p.openAccounts()
 	p.seatTenants()
@@ -78,8 +91,11 @@ func newPass(snap *Snapshot, options Options) *pass {
 	return p
 }
 
-func newSlot(from *Slot) slot {
-	s := slot{Slot: from, node: amountOf(from.GPUsPerNode, from.Capacity), nodes: make([]node, len(from.Nodes))}
+func (p *pass) close() { spent.Put(p) }
+
+func (s *slot) reset(from *Slot) {
+	*s = slot{Slot: from, node: amountOf(from.GPUsPerNode, from.Capacity), nodes: resized(s.nodes, len(from.Nodes)), tenants: s.tenants[:0]}
+	clear(s.nodes)
 	for lane := range from.Nodes {
 		n, health := &s.nodes[lane], &from.Nodes[lane]
 		usable := s.usable(lane)
@@ -87,7 +103,6 @@ func newSlot(from *Slot) slot {
 		n.whole.gpus = usable.count()
 		n.idle, n.free, n.soon = usable&^health.Clearing, n.whole, n.whole
 	}
-	return s
 }
 
 // usable is the GPUs of a node that can be counted on.

@@ -64,6 +64,7 @@ func (o Options) Decide(snap Snapshot) (Plan, pool.Trace) {
 		return Plan{}, pool.Trace{}
 	}
 	p := newPass(&snap, o)
+	defer p.close()
 	p.gate()
 	p.takeTurns()
 	p.giveReasons()

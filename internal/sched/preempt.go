@@ -44,7 +44,7 @@ func (p *pass) reclaim(w *waiter, covered []*option) bool {
 	case ripe > 0:
 		w.outcome = ripening
 		p.wakeAt(p.Now.Add(ripe))
-	case len(victims) > 0 || w.request.Reason.Code == pool.WaitPreempting:
+	case len(victims) > 0 || w.claims:
 		w.outcome = preempting
 		p.preempt(w, victims)
 	default:
@@ -57,8 +57,9 @@ func (p *pass) preempt(w *waiter, victims []*tenant) {
 	r := w.request
 	for _, t := range victims {
 		t.account.staying -= t.gpus
+		// An event's Owner is the victim's, so the claimant's goes in Value.
 		why := pool.Note{Code: pool.PreemptedByPool, Args: pool.Args{
-			Request: t.request.Key, Other: r.Key, Owner: r.Spec.Owner, Slot: w.claimed.Name,
+			Request: t.request.Key, Other: r.Key, Value: string(r.Spec.Owner), Slot: w.claimed.Name,
 		}}
 		if r.Spec.Subpool != "" {
 			why.Code, why.Subpool = pool.PreemptedBySubpool, r.Spec.Subpool

@@ -32,7 +32,7 @@ func TestVictimsExitAtDifferentTimes(t *testing.T) {
 	b.wait(time.Hour)
 	b.ask("A", 8, in("owner"))
 	plan := b.want(t, "-C -B")
-	if why := plan.Preemptions[0].Why; why.Code != pool.PreemptedBySubpool || why.Other.ID != "A" || why.Owner != "ana" || why.Subpool != "owner" {
+	if why := plan.Preemptions[0].Why; why.Code != pool.PreemptedBySubpool || why.Other.ID != "A" || why.Value != "ana" || why.Subpool != "owner" {
 		t.Errorf("the victim is told %+v", why)
 	}
 

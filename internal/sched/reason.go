@@ -21,7 +21,7 @@ func (p *pass) giveReasons() {
 		w := &p.waiters[i]
 		r := w.request
 		if w.outcome == granted ||
-			p.options.Quiet && p.options.Trace == nil && (w.outcome == preempting) == (r.Reason.Code == pool.WaitPreempting) {
+			p.options.Quiet && p.options.Trace == nil && (w.outcome == preempting) == w.claims {
 			continue
 		}
 		reason = pool.Reason{}

@@ -27,8 +27,6 @@ type seat struct {
 }
 
 func (p *pass) seatTenants() {
-	p.tenants = make([]tenant, len(p.Leases))
-	seats := make([]seat, 0, len(p.Leases))
 	for i, r := range p.Leases {
 		t, s := &p.tenants[i], p.slot(r.Placement.Slot)
 		*t = tenant{request: r, gpus: r.Placement.GPUs(), leaving: leaving(r), account: p.account(r.Spec.Subpool)}
@@ -36,9 +34,9 @@ func (p *pass) seatTenants() {
 			t.end = stay(r, p.Now)
 		}
 		if s != nil {
-			first := len(seats)
-			seats = s.seat(t, seats)
-			t.seats, t.account = seats[first:], cmp.Or(t.account, s.shared)
+			first := len(p.seats)
+			p.seats = s.seat(t, p.seats)
+			t.seats, t.account = p.seats[first:], cmp.Or(t.account, s.shared)
 		}
 		p.charge(t)
 	}
@@ -130,7 +128,9 @@ func oldestFirst(a, b *tenant) int {
 // Borrowers lists the leases that are above their minimum, and so may be preempted.
 func Borrowers(snap Snapshot) []*pool.Request {
 	var out []*pool.Request
-	for _, t := range newPass(&snap, Options{}).tenants {
+	p := newPass(&snap, Options{})
+	defer p.close()
+	for _, t := range p.tenants {
 		if t.borrower {
 			out = append(out, t.request)
 		}

@@ -13,6 +13,9 @@ type waiter struct {
 	span    time.Duration
 	outcome outcome
 	weighed bool
+	// Copied from the request, so that the turns do not fetch a long queue from memory again.
+	claims, inSubpool bool
+
 	claimed *slot         // where room is kept for it
 	ripe    time.Duration // when its victims may be preempted
 }
@@ -37,11 +40,11 @@ const (
 
 // gate sets aside the requests that could not start even on an empty pool.
 func (p *pass) gate() {
-	p.waiters = make([]waiter, len(p.Queue))
+	p.waiters = resized(p.waiters, len(p.Queue))
 	var last *waiter
 	for i, r := range p.Queue {
 		w, spec := &p.waiters[i], r.Spec
-		w.request = r
+		*w = waiter{request: r, claims: r.Reason.Code == pool.WaitPreempting, inSubpool: spec.Subpool != ""}
 		switch {
 		case r.Blocked.Code != "":
 			w.outcome = blocked
@@ -81,7 +84,7 @@ func (p *pass) takeTurns() {
 	if len(p.Subpools) > 0 {
 		for _, turn := range []pool.Code{pool.TraceClaim, pool.TraceGuaranteed, pool.TraceInOrder} {
 			for i := range p.waiters {
-				if w := &p.waiters[i]; w.outcome == untried && inTurn(turn, w.request) {
+				if w := &p.waiters[i]; w.outcome == untried && w.inTurn(turn) {
 					p.tryGuaranteed(w, turn, i)
 				}
 			}
@@ -94,11 +97,11 @@ func (p *pass) takeTurns() {
 	}
 }
 
-func inTurn(turn pool.Code, r *pool.Request) bool {
+func (w *waiter) inTurn(turn pool.Code) bool {
 	if turn == pool.TraceClaim {
-		return r.Reason.Code == pool.WaitPreempting
+		return w.claims
 	}
-	return (r.Spec.Subpool != "") == (turn == pool.TraceGuaranteed)
+	return w.inSubpool == (turn == pool.TraceGuaranteed)
 }
 
 // tryGuaranteed serves a request that its minimum covers, and leaves any other untried.

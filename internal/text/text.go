@@ -140,6 +140,8 @@ func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string,
 		return strconv.Itoa(a.Line), true
 	case "count":
 		return strconv.Itoa(a.Count), true
+	case "gpus":
+		return GPUs(lang, a.Count), true
 	case "limit":
 		return strconv.Itoa(a.Limit), true
 	case "duration":
@@ -147,7 +149,7 @@ func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string,
 	case "bound":
 		return Duration(a.Bound), true
 	case "at":
-		return a.At.In(zone).Format("2006-01-02 15:04:05 MST"), true
+		return Instant(a.At.In(zone)), true
 	case "detail":
 		return a.Detail, true
 	case "cause":
@@ -156,6 +158,21 @@ func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string,
 		return In(lang, zone, cause).Message, true
 	default:
 		return "", false
+	}
+}
+
+// Instant writes a time as it stands in a message.
+func Instant(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }
+
+// GPUs writes a number of GPUs.
+func GPUs(lang Lang, n int) string {
+	switch {
+	case lang == Chinese:
+		return strconv.Itoa(n) + " 个 GPU"
+	case n == 1:
+		return "1 GPU"
+	default:
+		return strconv.Itoa(n) + " GPUs"
 	}
 }
 

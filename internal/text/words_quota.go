@@ -71,10 +71,10 @@ var quotaWords = []entry{
 	{pool.SubpoolGetNodes, "give subpool {subpool} the nodes {value}", "", "将节点 {value} 分给子池 {subpool}", ""},
 	{pool.SubpoolPutNodes, "take the nodes {value} from subpool {subpool}", "", "从子池 {subpool} 收回节点 {value}", ""},
 
-	{pool.EffectDrains, "{request} of {owner} ({count} GPUs) is drained, and returns to its place in the queue", "", "{owner} 的 {request}（{count} 个 GPU）被排空，并回到其队列位置", ""},
-	{pool.EffectFinishes, "{request} of {owner} ({count} GPUs) no longer fits, and is left to finish; a drain would requeue it", "", "{owner} 的 {request}（{count} 个 GPU）已超出范围，将任其运行到结束；排空则会让它重新排队", ""},
+	{pool.EffectDrains, "{request} of {owner} ({gpus}) is drained, and returns to its place in the queue", "", "{owner} 的 {request}（{gpus}）被排空，并回到其队列位置", ""},
+	{pool.EffectFinishes, "{request} of {owner} ({gpus}) no longer fits, and is left to finish; a drain would requeue it", "", "{owner} 的 {request}（{gpus}）已超出范围，将任其运行到结束；排空则会让它重新排队", ""},
 	{pool.EffectEnds, "{request} of {owner}, now {state}, is ended", "", "{owner} 的 {request}（当前 {state}）被结束", ""},
-	{pool.EffectBorrows, "{request} of {owner} ({count} GPUs) becomes a borrower, and may be preempted", "", "{owner} 的 {request}（{count} 个 GPU）成为借用者，可能被抢占", ""},
+	{pool.EffectBorrows, "{request} of {owner} ({gpus}) becomes a borrower, and may be preempted", "", "{owner} 的 {request}（{gpus}）成为借用者，可能被抢占", ""},
 	{pool.EffectStranded, "{request} of {owner} stays queued and cannot start: {cause}", "", "{owner} 的 {request} 继续排队且无法启动：{cause}", ""},
 	{pool.EffectStarts, "{request} of {owner} starts at about {at} (an estimate)", "", "{owner} 的 {request} 预计于 {at} 左右启动（估计值）", ""},
 	{pool.EffectPreempted, "{request} of {owner} is preempted for {other} at about {at} (an estimate)", "", "{owner} 的 {request} 预计于 {at} 左右被 {other} 抢占（估计值）", ""},

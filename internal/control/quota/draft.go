@@ -113,7 +113,7 @@ func (d *draft) finish() pool.SubpoolChange {
 	next.Subpools = d.subpools
 	before, after := forecast.WorldOf(d.config, d.state, d.now), forecast.WorldOf(d.config, &next, d.now)
 	d.endUnwanted(&after.Snapshot)
-	d.moveMisfits(&after.Snapshot)
+	d.moveMisfits(before.Snapshot, &after.Snapshot)
 	d.warn(before.Snapshot, after.Snapshot, &next)
 
 	var result pool.SubpoolChange
@@ -183,14 +183,15 @@ func (d *draft) endUnwanted(snap *sched.Snapshot) {
 }
 
 // moveMisfits deals with the leases that are now above a maximum or on the wrong nodes.
-func (d *draft) moveMisfits(snap *sched.Snapshot) {
+func (d *draft) moveMisfits(before sched.Snapshot, snap *sched.Snapshot) {
+	already := sched.Misfits(before)
 	for _, misfit := range sched.Misfits(*snap) {
 		switch {
 		case !slices.Contains(d.touched, misfit.Why.Subpool):
 		case d.drain:
 			d.affect(pool.EffectDrains, misfit.Request, pool.Args{})
 			d.halt(snap, misfit.Request, pool.Queued, misfit.Why)
-		case len(d.steps) > 0:
+		case !slices.Contains(already, misfit):
 			d.affect(pool.EffectFinishes, misfit.Request, pool.Args{})
 		}
 	}

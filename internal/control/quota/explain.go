@@ -2,6 +2,7 @@ package quota
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/forecast"
@@ -19,34 +20,48 @@ func (s Service) World() forecast.World {
 
 // Explain tells why a request waits and until when; for an array, its first
 // element that does. The trace of one that no longer waits is that of its grant.
-func (s Service) Explain(ctx context.Context, key pool.Key, trace bool) (pool.Explanation, error) {
+func (s Service) Explain(ctx context.Context, key pool.Key, trace bool) (out pool.Explanation, err error) {
 	world := s.World()
-	for _, r := range world.Snapshot.Queue {
-		if r.Key == key || !key.Element && r.Key.ID == key.ID {
-			return explain(world, r.Key, trace), nil
+	var r *pool.Request
+	if i := slices.IndexFunc(world.Snapshot.Queue, func(r *pool.Request) bool { return r.Key == key || !key.Element && r.Key.ID == key.ID }); i >= 0 {
+		r = world.Snapshot.Queue[i]
+		if out = forecast.Explain(world, r.Key); trace {
+			out.Trace = forecast.Trace(world.Snapshot, r.Key)
+		}
+	} else {
+		if r, err = s.Core.Ledger.Request(ctx, key); err != nil {
+			return out, err
+		}
+		if out = (pool.Explanation{Request: r.Key, State: r.State, Reason: r.Reason, Placement: r.Placement}); trace {
+			out.Trace, err = s.traceGrant(ctx, r)
 		}
 	}
-	r, err := s.Core.Ledger.Request(ctx, key)
-	if err != nil {
-		return pool.Explanation{}, err
-	}
-	out := pool.Explanation{Request: r.Key, State: r.State, Reason: r.Reason, Placement: r.Placement}
-	if !trace || r.GrantedAt.IsZero() {
-		return out, nil
-	}
-	passes, err := s.Core.Ledger.Decisions(ctx, r.GrantedAt, r.GrantedAt, 0, historyPage)
-	for i := 0; err == nil && i < len(passes) && len(out.Trace.Entries) == 0; i++ {
-		out.Trace, err = forecast.TraceGrant(passes[i].Packed, r.Key)
+	if err == nil && r.Preemptions > 0 {
+		out.Requeued, err = s.lastRequeue(ctx, r.Key)
 	}
 	return out, err
 }
 
-func explain(world forecast.World, key pool.Key, trace bool) pool.Explanation {
-	out := forecast.Explain(world, key)
-	if trace {
-		out.Trace = forecast.Trace(world.Snapshot, key)
+func (s Service) traceGrant(ctx context.Context, r *pool.Request) (trace pool.Trace, err error) {
+	if r.GrantedAt.IsZero() {
+		return trace, nil
 	}
-	return out
+	passes, err := s.Core.Ledger.Decisions(ctx, r.GrantedAt, r.GrantedAt, 0, historyPage)
+	for i := 0; err == nil && i < len(passes) && len(trace.Entries) == 0; i++ {
+		trace, err = forecast.TraceGrant(passes[i].Packed, r.Key)
+	}
+	return trace, err
+}
+
+// lastRequeue reads the events, since a requeued request's reason soon tells of its new wait.
+func (s Service) lastRequeue(ctx context.Context, key pool.Key) (pool.Note, error) {
+	events, err := s.Core.Ledger.Events(ctx, pool.EventFilter{Request: key, Search: `"code":"` + string(pool.Requeued) + `"`, Limit: 1})
+	if len(events) == 0 {
+		return pool.Note{}, err
+	}
+	why := events[0].Note
+	why.Code, why.Cause = why.Cause, ""
+	return why, nil
 }
 
 // Trace is a scheduling pass over the whole queue as it is now.
@@ -66,3 +81,6 @@ func (s Service) History(ctx context.Context, since time.Duration, after int64) 
 	now := s.Core.Clock()
 	return s.Core.Ledger.Decisions(ctx, now.Add(-since), now, after, historyPage)
 }
+
+// Starts estimates when the queued requests start; one far back in a long queue has no estimate.
+func (s Service) Starts() map[pool.Key]time.Time { return forecast.Starts(s.World()) }

@@ -1,0 +1,93 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// The most blockers that are named: in all, and of one array.
+const (
+	maxBlockers = 20
+	maxElements = 4
+)
+
+// nameBlockers adds those who stand between a request and its start, leases first.
+func nameBlockers(w World, spec *pool.Spec, e *pool.Explanation, stays []stay, ahead []pool.Key) {
+	found := map[pool.Key]pool.Blocker{}
+	if e.EstimatedStart.After(w.Snapshot.Now) && e.Reason.Code == pool.WaitBehind {
+		for _, key := range ahead {
+			found[key] = pool.Blocker{Why: pool.Note{Code: pool.BlocksByTurn}}
+		}
+	}
+	for _, st := range stays {
+		if why := st.blocks(spec, e); why != "" {
+			found[st.key] = pool.Blocker{Why: pool.Note{Code: why}, GPUs: st.placement.GPUs(), Until: st.until}
+		}
+	}
+	named := map[pool.RequestID]int{}
+	for _, r := range slices.Concat(w.Snapshot.Leases, w.Snapshot.Queue) {
+		b, ok := found[r.Key]
+		if !ok {
+			continue
+		}
+		if named[r.Key.ID]++; named[r.Key.ID] > maxElements || len(e.InTheWay) == maxBlockers {
+			e.Others++
+			continue
+		}
+		b.Request, b.Owner, b.Subpool, b.State = r.Key, r.Spec.Owner, r.Spec.Subpool, r.State
+		if r.State == pool.Queued && b.Why.Code != pool.BlocksByOrder {
+			b.Why.Code = pool.BlocksByTurn
+		}
+		e.InTheWay = append(e.InTheWay, b)
+	}
+}
+
+// stay is a lease that was seen to end before the request could start.
+type stay struct {
+	key       pool.Key
+	spec      *pool.Spec
+	placement pool.Placement
+	until     time.Time
+	preempted bool
+}
+
+// blocks says how the stay is in the way of a request; empty if it is not.
+func (st *stay) blocks(spec *pool.Spec, e *pool.Explanation) pool.Code {
+	reason := &e.Reason
+	switch {
+	case slices.ContainsFunc(spec.After, func(d pool.Dependency) bool { return only(d.On)(st.key) }):
+		return pool.BlocksByOrder
+	case st.preempted:
+		return pool.BlocksByLoan
+	case st.placement.Slot == "": // it never ran
+		return ""
+	case reason.Code == pool.WaitBegin && e.EstimatedStart.Equal(spec.Begin):
+		return ""
+	case reason.Code == pool.WaitQuota && st.spec.Subpool == spec.Subpool,
+		reason.Code == pool.WaitArrayLimit && st.key.ID == spec.ID,
+		reason.Code == pool.WaitResource && st.spec.Resources[pool.Resource(reason.Value)] > 0:
+		return pool.BlocksByRoom
+	case overlap(st.placement, e.Placement):
+		return pool.BlocksByGPUs
+	case e.EstimatedStart.IsZero():
+		// With no place in sight, all that it waits behind on its slots is in its way.
+		if e.NoEstimate.Code != pool.NoEstimateStuck && slices.Contains(spec.Slots, st.placement.Slot) {
+			return pool.BlocksByGPUs
+		}
+	case st.until.Equal(e.EstimatedStart) && st.placement.Slot == e.Placement.Slot:
+		return pool.BlocksByGPUs
+	case st.until.Equal(e.EstimatedStart) && spec.Subpool != "" && st.spec.Subpool == spec.Subpool:
+		return pool.BlocksByRoom
+	}
+	return ""
+}
+
+func overlap(a, b pool.Placement) bool {
+	return a.Slot == b.Slot && slices.ContainsFunc(a.Lanes, func(x pool.Share) bool {
+		return slices.ContainsFunc(b.Lanes, func(y pool.Share) bool {
+			return x.Lane == y.Lane && slices.ContainsFunc(x.GPUs, func(gpu int) bool { return slices.Contains(y.GPUs, gpu) })
+		})
+	})
+}

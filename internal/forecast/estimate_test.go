@@ -1,0 +1,61 @@
+package forecast
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/poolweb/poolweb/internal/pool"
+)
+
+// told sums up an explanation as "MINUTES: WHO WHY, ...".
+func told(w World, e pool.Explanation) string {
+	when := string(e.NoEstimate.Code)
+	if !e.EstimatedStart.IsZero() {
+		when = fmt.Sprint(e.EstimatedStart.Sub(w.Snapshot.Now).Minutes())
+	}
+	var blockers []string
+	for _, b := range e.InTheWay {
+		blockers = append(blockers, b.Request.String()+" "+strings.TrimPrefix(string(b.Why.Code), "blocker_"))
+	}
+	if e.Others > 0 {
+		blockers = append(blockers, fmt.Sprint(e.Others, " more"))
+	}
+	return when + ": " + strings.Join(blockers, ", ")
+}
+
+func TestExplainNamesWhoIsInTheWay(t *testing.T) {
+	for name, c := range map[string]struct{ script, want string }{
+		"its GPUs": {"submit x gpus=4 lease=1h\nsubmit y gpus=4 lease=2h\nsubmit it gpus=4 lease=1h", "60: x has_gpus"},
+		"its turn": {"submit x lease=1h\nsubmit y lease=2h\nsubmit it lease=1h", "180: x has_gpus, y is_ahead"},
+		"a quota": {
+			"subpool p min=2 max=2\nsubmit o gpus=1 lease=9m\nsubmit x subpool=p gpus=2 lease=1h\nsubmit it subpool=p gpus=1 lease=1h", "60: x has_quota",
+		},
+		"a licence": {"resource r count=1\nsubmit x gpus=4 resource=r lease=1h\nsubmit it gpus=1 resource=r lease=1h", "60: x has_quota"},
+		"a borrower": {
+			"subpool p min=8 max=8\nsubmit x lease=9h grace=2m\nstep\nsubmit it subpool=p gpus=1 lease=1h", "12: x borrows",
+		},
+		"an array that it follows": {
+			"submit x gpus=4 lease=1h array=0-5\nsubmit it lease=1h after=x",
+			"180: x[0] is_dependency, x[1] is_dependency, x[2] is_dependency, x[3] is_dependency, 2 more",
+		},
+		"only the clock": {"submit x lease=1h\nsubmit it lease=1h begin=3h", "180: "},
+		"too late":       {"submit x lease=1h\nsubmit y lease=1h\nsubmit it lease=1h deadline=90m", "no_estimate_deadline: x has_gpus"},
+		"never": {
+			"subpool p min=0 max=8\nsubmit x lease=1h\nsubmit it subpool=p lease=1h\nscale p max=4", "no_estimate_stuck: ",
+		},
+	} {
+		s := scenarioOf(t, twoNodes+c.script+"\nrun for 0")
+		w, before := World{Config: s.sim.config, Snapshot: s.sim.snap}, all(t, s)
+		e := Explain(w, pool.Key{ID: "it"})
+		if got := told(w, e); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+		if start := Starts(w)[e.Request]; !start.Equal(e.EstimatedStart) {
+			t.Errorf("%s: the queue's estimate is %v", name, start)
+		}
+		if all(t, s) != before {
+			t.Errorf("%s: explaining changed the world", name)
+		}
+	}
+}
