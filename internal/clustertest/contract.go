@@ -99,7 +99,7 @@ func (b Bench) Line(path string) (text string) {
 	b.Helper()
 	slurmtest.Await(b, func() error {
 		data, err := os.ReadFile(path)
-		whole := false
+		var whole bool
 		if text, whole = strings.CutSuffix(string(data), "\n"); !whole {
 			return fmt.Errorf("%s holds %q: %w", path, data, err)
 		}

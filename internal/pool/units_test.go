@@ -11,7 +11,7 @@ import (
 func TestParseDuration(t *testing.T) {
 	const h, m, s = time.Hour, time.Minute, time.Second
 	for text, want := range map[string]time.Duration{
-		"90m": 90 * m, "24H": 24 * h, " 7 d ": 168 * h, "1d12h": 36 * h, "1.5d": 36 * h, "250ms": s / 4, "0": 0,
+		"90m": 90 * m, "24H": 24 * h, " 7 d ": 168 * h, "1d12h": 36 * h, "1.5d": 36 * h, "250ms": s / 4, "0": 0, //nolint:gocritic // stray spaces are the point
 		"45": 45 * m, "45:30": 45*m + 30*s, "2:00:01": 2*h + s, "3-4": 76 * h, "1-2:30": 26*h + 30*m, "1-00:00:00": 24 * h,
 	} {
 		if got, err := pool.ParseDuration("f", text); got != want || err != nil {

@@ -63,7 +63,7 @@ func Descendants(spare func(Process) bool, roots ...Process) []Process {
 			adopt(root)
 		}
 	}
-	for i := 0; i < len(found); i++ {
+	for i := 0; i < len(found); i++ { //nolint:intrange // found grows
 		adopt(found[i])
 	}
 	return found

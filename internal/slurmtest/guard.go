@@ -55,8 +55,7 @@ var Scratch = sync.OnceValues(func() (string, error) {
 	return dir, errors.Join(err, os.Chmod(dir, 0o755))
 })
 
-// scratchGuard is kept so that its input stays open.
-var scratchGuard *guard
+var scratchGuard *guard //nolint:unused // kept so that its input stays open
 
 func startGuard(dir string) (*guard, error) {
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{guardName, dir}, Dir: dir, Stderr: os.Stderr,
