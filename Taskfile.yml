@@ -59,6 +59,10 @@ tasks:
     cmd: go test -p=1 -run='^$' -bench={{.CLI_ARGS | default "."}} -timeout=1h ./... | grep -vE '^(\?|ok|PASS|goos|goarch)'
     set: [pipefail]
 
+  screenshot:
+    desc: Write docs/overview.png from the demo
+    cmd: POOLWEB_SCREENSHOT={{.ROOT_DIR}}/docs/overview.png go test -count=1 -run '^TestBrowserPicturesTheDemo$' ./internal/e2e
+
   dist:
     desc: Build the release archives into dist/, or some, as in `./task dist -- amd64_static`
     cmd: .ci/dist dist {{.CLI_ARGS}}

@@ -34,6 +34,12 @@ func (h *Handlers) requestForms() []Route {
 	}
 }
 
+// outlasts reports whether a renewal left a lease with more time than it asked for, and so moved nothing.
+func (h *Handlers) outlasts(lease pool.RequestDetail, f posted) bool {
+	asked, _ := pool.ParseDuration("minutes", f.text("minutes")) // the renewal has read it
+	return lease.Elements == nil && lease.Left(h.core.Clock()) > asked
+}
+
 // requestForm redirects on success, and otherwise draws the request's page with the form as it was filled in.
 func (h *Handlers) requestForm(action views.Action, do func(context.Context, posted, pool.Key) (pool.RequestDetail, error)) Route {
 	serve := func(w http.ResponseWriter, r *http.Request) {
@@ -43,12 +49,16 @@ func (h *Handlers) requestForm(action views.Action, do func(context.Context, pos
 			h.refusePage(w, r, err)
 			return
 		}
-		_, err := h.clicks.once(r, h.core.Clock(), form, func(ctx context.Context, f posted) (pool.Procedure, error) {
-			_, err := do(ctx, f, key)
-			return pool.Procedure{}, err
+		result, err := h.clicks.once(r, h.core.Clock(), form, func(ctx context.Context, f posted) (pool.Procedure, error) {
+			after, err := do(ctx, f, key)
+			return pool.Procedure{Applied: err == nil && (action != views.Renew || !h.outlasts(after, f))}, err
 		})
 		if err == nil {
-			http.Redirect(w, r, action.After(views.RequestPath(key)), http.StatusSeeOther)
+			done := action
+			if !result.Applied {
+				done = views.Outlast
+			}
+			http.Redirect(w, r, done.After(views.RequestPath(key)), http.StatusSeeOther)
 			return
 		}
 		p := h.newPage(r)

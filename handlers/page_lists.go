@@ -16,7 +16,8 @@ import (
 const rowsPerPage = 40
 
 func (h *Handlers) overviewPage(_ *http.Request, p *views.Page) (templ.Component, error) {
-	return p.Overview(h.starts(p.Status)), nil
+	page, err := paging(p, rowsPerPage)
+	return p.Overview(h.starts(p.Status), page), err
 }
 
 func (h *Handlers) queuePage(r *http.Request, p *views.Page) (templ.Component, error) {

@@ -34,7 +34,7 @@ func (p *Page) ticks(a axis, most int) []tick {
 		t := time.Date(from.Year(), from.Month(), from.Day(), 0, int(n*step/time.Minute), 0, 0, p.Zone)
 		x := a.at(t)
 		if x > 0.97 || !t.Before(a.until) {
-			return ticks
+			break
 		}
 		label := t.Format("15:04")
 		if label == "00:00" {
@@ -44,6 +44,10 @@ func (p *Page) ticks(a axis, most int) []tick {
 			ticks = append(ticks, tick{x, label})
 		}
 	}
+	if len(ticks) == 0 { // shorter than a minute
+		return []tick{{0, from.Format(time.TimeOnly)}}
+	}
+	return ticks
 }
 
 // anchor keeps a label near either end inside the chart.

@@ -8,44 +8,31 @@ import (
 	"github.com/poolweb/poolweb/internal/pool"
 )
 
-// reading takes one figure of a point, as a share of the chart's height; false where it is unknown.
-type reading func(pool.Point) (float64, bool)
-
-func utilisationOf(pt pool.Point) (float64, bool) {
-	if pt.UtilizationPct == nil {
-		return 0, false
-	}
-	return pt.UtilizationPct.Mean / 100, true
+// scale is one figure of a GPU, and the value at the top of its chart.
+type scale struct {
+	of      func(pool.Figures) *pool.Spread // nil where it is unknown
+	top     float64
+	unit    string
+	perUnit float64
 }
 
-// memoryScale is the GPU's memory or, where that is unknown, the most that was used.
-func memoryScale(s *pool.Series) float64 {
-	return max(float64(s.MemoryTotalMB), peak(s, func(f pool.Figures) *pool.Spread { return f.MemoryUsedMB }), 1)
+var utilisationScale = scale{func(f pool.Figures) *pool.Spread { return f.UtilizationPct }, 100, "%", 1}
+
+// memoryScale reaches the GPU's memory or, where that is unknown, the most that was used.
+func memoryScale(s *pool.Series) scale {
+	of := func(f pool.Figures) *pool.Spread { return f.MemoryUsedMB }
+	return scale{of, max(float64(s.MemoryTotalMB), peak(s, of), 1), " GiB", 1024}
 }
 
-func memoryOf(s *pool.Series) reading {
-	scale := memoryScale(s)
-	return func(pt pool.Point) (float64, bool) {
-		if pt.MemoryUsedMB == nil {
-			return 0, false
-		}
-		return pt.MemoryUsedMB.Mean / scale, true
-	}
+// powerScale reaches the peak, rounded up to a hundred watts.
+func powerScale(s *pool.Series) scale {
+	of := func(f pool.Figures) *pool.Spread { return f.PowerW }
+	return scale{of, math.Ceil(peak(s, of)/100) * 100, " W", 1}
 }
 
-// powerScale is the peak, rounded up to a hundred watts.
-func powerScale(s *pool.Series) float64 {
-	return math.Ceil(peak(s, func(f pool.Figures) *pool.Spread { return f.PowerW })/100) * 100
-}
-
-func powerOf(s *pool.Series) reading {
-	scale := powerScale(s)
-	return func(pt pool.Point) (float64, bool) {
-		if pt.PowerW == nil {
-			return 0, false
-		}
-		return share(pt.PowerW.Mean, scale), true
-	}
+// label words the value at a share of the chart's height.
+func (s scale) label(share float64) string {
+	return number(int(math.Round(s.top*share/s.perUnit))) + s.unit
 }
 
 func peak(s *pool.Series, of func(pool.Figures) *pool.Spread) float64 {
@@ -62,6 +49,7 @@ func peak(s *pool.Series, of func(pool.Figures) *pool.Spread) float64 {
 
 // plot is one figure as SVG paths, in a box that is one unit wide for each step and 100 high.
 type plot struct {
+	scale
 	line, area string
 	holes      []axis
 }
@@ -73,16 +61,15 @@ func viewBox(h *pool.History) string {
 }
 
 // plotOf never joins two points across a time of which nothing is known.
-func plotOf(h *pool.History, s *pool.Series, read reading) plot {
-	var out plot
-	known := h.From
-	for _, run := range unbroken(s.Runs, read) {
+func plotOf(h *pool.History, s *pool.Series, sc scale) plot {
+	out, known := plot{scale: sc}, h.From
+	for _, run := range unbroken(s.Runs, sc) {
 		start, end := run[0].At, run[len(run)-1].At.Add(h.Step)
 		if start.Sub(known) >= h.Step {
 			out.holes = append(out.holes, axis{known, start})
 		}
 		known = end
-		x, rest := outline(h, run, read)
+		x, rest := outline(h, run, sc)
 		out.line += "M" + x + " " + rest
 		out.area += "M" + x + " 100V" + rest + "V100z"
 	}
@@ -94,15 +81,13 @@ func plotOf(h *pool.History, s *pool.Series, read reading) plot {
 }
 
 // unbroken also splits the runs wherever this one figure is unknown.
-func unbroken(runs [][]pool.Point, read reading) [][]pool.Point {
+func unbroken(runs [][]pool.Point, sc scale) [][]pool.Point {
 	var out [][]pool.Point
 	for _, run := range runs {
 		start := 0
 		for i := range len(run) + 1 {
-			if i < len(run) {
-				if _, known := read(run[i]); known {
-					continue
-				}
+			if i < len(run) && sc.of(run[i].Figures) != nil {
+				continue
 			}
 			if i > start {
 				out = append(out, run[start:i])
@@ -115,11 +100,8 @@ func unbroken(runs [][]pool.Point, read reading) [][]pool.Point {
 
 // outline is where a run starts, and the rest of its path from its first height on.
 // Small relative moves keep it short, and compress well.
-func outline(h *pool.History, run []pool.Point, read reading) (x, rest string) {
-	height := func(pt pool.Point) int {
-		v, _ := read(pt)
-		return 100 - int(math.Round(100*min(max(v, 0), 1)))
-	}
+func outline(h *pool.History, run []pool.Point, sc scale) (x, rest string) {
+	height := func(pt pool.Point) int { return 100 - int(math.Round(100*share(sc.of(pt.Figures).Mean, sc.top))) }
 	y := height(run[0])
 	path := append(strconv.AppendInt(nil, int64(y), 10), "l.5 0"...)
 	for i, pt := range run[1:] {

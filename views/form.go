@@ -26,6 +26,8 @@ const (
 	Pause        Action = "pause"
 	Resume       Action = "resume"
 	SignOut      Action = "signout"
+	// Outlast is what comes of renewing for less time than is left.
+	Outlast Action = "outlast"
 )
 
 const doneParameter = "done"
@@ -40,6 +42,8 @@ func (p *Page) notice() string {
 	switch Action(p.Query.Get(doneParameter)) {
 	case Renew:
 		return p.t("The lease is renewed.")
+	case Outlast:
+		return p.t("The lease already has more time than that, so its expiry stays.")
 	case Release:
 		return p.t("The lease is released. Its work has its notice and grace to finish.")
 	case Cancel:

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -78,6 +79,14 @@ func joined(parts ...string) string {
 		}
 	}
 	return strings.Join(kept, dot)
+}
+
+// someNames lists at most so many, and counts the rest.
+func someNames(names []string, most int) string {
+	if len(names) > most {
+		return pool.Join(names[:most]) + ", +" + number(len(names)-most)
+	}
+	return cmp.Or(pool.Join(names), missing)
 }
 
 // commandLine quotes arguments so that it could be pasted into a shell.

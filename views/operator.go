@@ -53,7 +53,7 @@ func jobOf(h *pool.HolderStatus) string {
 }
 
 func (p *Page) runtimeField(d Desk) field {
-	in := field{name: "runtime", label: p.t("Runtime"), required: true, hint: p.t("pool admin freeze makes a new one.")}
+	in := field{name: "runtime", label: p.t("Runtime"), required: true, hint: p.t("`pool admin freeze` makes a new one.")}
 	for _, r := range first(d.Runtimes, 50) {
 		label := joined(string(r.ID), p.minute(r.At))
 		if h := d.Slot.Current; h != nil && h.Runtime == r.ID {

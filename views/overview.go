@@ -39,16 +39,19 @@ func (p *Page) verdict() (tone, string) {
 }
 
 // gist answers "is it used?" and "who waits?".
-func (p *Page) gist() string {
+func (p *Page) gist(u load) string {
 	var parts []string
 	if c := p.Status.GPUs; c.Allocated > 0 {
 		parts = append(parts, p.t("%s of %s at work", number(c.Work), p.gpus(c.Allocated)))
 	}
-	if u := p.workload(); u.sampled > 0 {
+	if u.sampled > 0 {
 		parts = append(parts, p.t("%s mean utilisation", wholePercent(u.mean())))
 	}
 	if n := len(p.queue()); n > 0 {
 		return joined(append(parts, p.n(n, "%s request waiting", "%s requests waiting"))...)
+	}
+	if len(parts) == 0 {
+		return p.t("Nobody is waiting")
 	}
 	return joined(append(parts, p.t("nobody waiting"))...)
 }
@@ -210,6 +213,32 @@ func (p *Page) upNext() []pool.RequestStatus {
 		}
 	}
 	return head
+}
+
+// alarmsBySlot counts the troubles that name each slot.
+func (p *Page) alarmsBySlot() map[pool.SlotName]int {
+	counts := map[pool.SlotName]int{}
+	for _, note := range p.troubles() {
+		counts[note.Slot]++
+	}
+	return counts
+}
+
+// worstFirst keeps a slot in trouble from hiding on a later page.
+func (p *Page) worstFirst(alarms map[pool.SlotName]int) []*pool.SlotStatus {
+	slots := make([]*pool.SlotStatus, len(p.Status.Slots))
+	for i := range slots {
+		slots[i] = &p.Status.Slots[i]
+	}
+	slices.SortStableFunc(slots, func(a, b *pool.SlotStatus) int {
+		return cmp.Or(cmp.Compare(alarms[b.Name], alarms[a.Name]), cmp.Compare(b.Counts.Unknown, a.Counts.Unknown))
+	})
+	return slots
+}
+
+// isVast reports whether a slot's GPUs are drawn as a mosaic, with no link or letter for each.
+func (p *Page) isVast(s *pool.SlotStatus) bool {
+	return len(s.GPUs) > maxSlotCells || p.Status.GPUs.Allocated > maxCells
 }
 
 // holderLeft is CURRENT's time to its limit, if that is known.

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -145,6 +144,11 @@ func (s *Story) has(test func(pool.RequestState) bool) bool {
 	return false
 }
 
+// owned reports whether there is a lease that goes on: one that drains for a restart or a rollover does.
+func (s *Story) owned() bool {
+	return s.has(pool.RequestState.Leased) && (s.Elements != nil || s.Halt == nil || !s.Halt.Then.Ended())
+}
+
 func isQueued(state pool.RequestState) bool { return state == pool.Queued }
 
 func isHolding(state pool.RequestState) bool { return state.Leased() && state != pool.Draining }
@@ -187,14 +191,11 @@ func exitCodes(end pool.Record) string {
 }
 
 func nodeList(lanes []pool.Binding) string {
-	var names []string
-	for _, lane := range first(lanes, 4) {
-		names = append(names, lane.Node)
+	names := make([]string, len(lanes))
+	for i, lane := range lanes {
+		names[i] = lane.Node
 	}
-	if len(lanes) > len(names) {
-		names = append(names, "+"+number(len(lanes)-len(names)))
-	}
-	return cmp.Or(pool.Join(names), missing)
+	return someNames(names, 4)
 }
 
 func (p *Page) endReason(reason pool.EndReason) string {

@@ -57,7 +57,7 @@ func (p *Page) actions(s *Story) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if f := p.requestForm(s, Renew, "minutes"); s.has(isHolding) || f.sent != nil {
+		if f := p.requestForm(s, Renew, "minutes"); s.owned() || f.sent != nil {
 			templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -150,7 +150,7 @@ func (p *Page) actions(s *Story) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if f := p.requestForm(s, Release); s.has(isHolding) || f.sent != nil {
+		if f := p.requestForm(s, Release); s.owned() || f.sent != nil {
 			templ_7745c5c3_Var7 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

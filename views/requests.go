@@ -42,6 +42,18 @@ func (p *Page) askedSize(spec *pool.Spec) string {
 	}
 }
 
+// firstInLine speaks for a row of the queue. For an array it is the first element that waits.
+func (p *Page) firstInLine(row pool.RequestRow) pool.RequestStatus {
+	if row.Elements != nil {
+		for _, r := range p.queue() {
+			if r.Key.ID == row.Key.ID {
+				return r
+			}
+		}
+	}
+	return row.RequestStatus
+}
+
 func where(r *pool.Request) string { return cmp.Or(string(r.Placement.Slot), pool.Join(r.Spec.Slots)) }
 
 // owners are those of the live requests, as far as a select can hold them.

@@ -186,12 +186,8 @@ func (p *Page) upgrade(u *pool.Upgrade) string {
 // layLeases puts each lease in the first row that is free for all its time; live ones choose first.
 func (p *Page) layLeases(t *timeline, leases []*pool.Request) {
 	var rows [maxLeaseRows][]stretch
-	for _, r := range leases {
-		s := stretch{class: "lease", label: r.Key.String(), to: RequestPath(r.Key), from: r.GrantedAt, until: r.EndedAt}
-		if r.State.Leased() {
-			s.until = p.now().Add(r.Left(p.now()))
-		}
-		if s.from.IsZero() || s.until.Before(t.from) {
+	for _, s := range p.leaseStretches(leases) {
+		if s.until.Before(t.from) {
 			continue
 		}
 		row := slices.IndexFunc(rows[:], func(taken []stretch) bool {
@@ -205,6 +201,28 @@ func (p *Page) layLeases(t *timeline, leases []*pool.Request) {
 		t.rows = max(t.rows, s.row+1)
 		t.add(s)
 	}
+}
+
+// leaseStretches has one bar for a lease, and one for all the elements of an array.
+func (p *Page) leaseStretches(leases []*pool.Request) []stretch {
+	var all []stretch
+	index := map[pool.RequestID]int{}
+	for _, r := range leases {
+		if r.GrantedAt.IsZero() {
+			continue
+		}
+		until := r.EndedAt
+		if r.State.Leased() {
+			until = p.now().Add(r.Left(p.now()))
+		}
+		if i, seen := index[r.Key.ID]; seen {
+			all[i].from, all[i].until = earlier(all[i].from, r.GrantedAt), later(all[i].until, until)
+			continue
+		}
+		index[r.Key.ID] = len(all)
+		all = append(all, stretch{class: "lease", label: string(r.Key.ID), to: RequestPath(pool.Key{ID: r.Key.ID}), from: r.GrantedAt, until: until})
+	}
+	return all
 }
 
 func earlier(a, b time.Time) time.Time {

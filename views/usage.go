@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -60,7 +61,7 @@ func hours(h float64) string {
 		return "0"
 	case h < 0.995:
 		return strconv.FormatFloat(h, 'f', 2, 64)
-	case h >= 1000:
+	case h >= 100:
 		return number(int(h + 0.5))
 	default:
 		return decimal(h)
@@ -76,9 +77,16 @@ func kilowattHours(kwh float64) string {
 
 func (a *Account) dayCount() int { return int(a.Days.To.Sub(a.Days.From)/day) + 1 }
 
+// top is the fullest day, rounded up to two digits of which the half is round too.
+func (a *Account) top() float64 {
+	most := mostHeld(a.Days.Rows)
+	unit := 2 * math.Pow(10, math.Floor(math.Log10(most))-1)
+	return math.Ceil(most/unit) * unit
+}
+
 // columns draws the days as one path for each role, in a box a unit wide for each day and 1000 high.
 func (a *Account) columns() map[string]string {
-	paths, top := map[string]string{}, mostHeld(a.Days.Rows)
+	paths, top := map[string]string{}, a.top()
 	for _, r := range a.Days.Rows {
 		x, sum, floor := strconv.Itoa(int(r.Day.Sub(a.Days.From)/day)), 0.0, 1000
 		for _, s := range hoursBar(r.Hours) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 )
 
@@ -39,7 +40,7 @@ func try[T any](b *Tab, action chromedp.Action[T]) (T, error) {
 
 func (b *Tab) fail(format string, args ...any) {
 	b.t.Helper()
-	page, _ := try(b, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText.slice(0, 3000)`))
+	page, _ := try(b, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText.replace(/\s+/g, " ").slice(0, 1500)`))
 	b.t.Fatalf("%s\nconsole: %q\n%s", fmt.Sprintf(format, args...), b.Complaints(), page)
 }
 
@@ -79,6 +80,18 @@ func (b *Tab) Await(expression string) {
 func (b *Tab) AwaitText(selector, text string) {
 	b.t.Helper()
 	b.Await(element(selector) + "?.innerText.includes(" + quoted(text) + ")")
+}
+
+// AwaitChange waits until an element no longer shows what it did.
+func (b *Tab) AwaitChange(selector, was string) {
+	b.t.Helper()
+	b.Await(element(selector) + ".innerText !== " + quoted(was))
+}
+
+// Status is the HTTP status of the page that is shown.
+func (b *Tab) Status() int {
+	b.t.Helper()
+	return Eval[int](b, "performance.getEntriesByType('navigation')[0].responseStatus")
 }
 
 // Has reports whether there is such an element.
@@ -134,6 +147,13 @@ func (b *Tab) Click(selector string) {
 	b.t.Helper()
 	at := b.centre(selector)
 	run(b, "click "+selector, chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// Hover moves the mouse to the middle of an element.
+func (b *Tab) Hover(selector string) {
+	b.t.Helper()
+	at := b.centre(selector)
+	run(b, "hover over "+selector, chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at[0], at[1]))
 }
 
 func (b *Tab) centre(selector string) [2]float64 {

@@ -1,5 +1,12 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
 
-func TestMain(m *testing.M) { Main(m) }
+	"github.com/poolweb/poolweb/internal/browsertest"
+)
+
+func TestMain(m *testing.M) {
+	defer browsertest.Close()
+	Main(m)
+}

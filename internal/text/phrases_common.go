@@ -46,6 +46,7 @@ var commonPhrases = []translation{
 	{"limit %s", "时限 %s"},
 	{"The lease is renewed.", "租约已续期。"},
 	{"The lease is released. Its work has its notice and grace to finish.", "租约已释放。任务可在通知期和宽限期内收尾。"},
+	{"The lease already has more time than that, so its expiry stays.", "租约的剩余时间比这更长，到期时间保持不变。"},
 	{"The request is cancelled.", "请求已取消。"},
 	{"The summary is saved.", "摘要已保存。"},
 	{"The restart is ordered.", "已下达重启指令。"},

@@ -8,7 +8,7 @@ var operatorPhrases = []translation{
 	{"Resume recovery", "继续自动恢复"},
 	{"Stop a lease", "停止租约"},
 	{"Describe a request", "描述请求"},
-	{"pool admin freeze makes a new one.", "用 pool admin freeze 生成新的运行时。"},
+	{"`pool admin freeze` makes a new one.", "用 `pool admin freeze` 生成新的运行时。"},
 	{"Choose a lease", "选择租约"},
 	{"A procedure shows its checks and its plan first, then applies exactly that plan.", "每项操作先显示检查结果和计划，再严格按该计划执行。"},
 	{"Timeline", "时间线"},

@@ -2,6 +2,10 @@ package text
 
 // The phrases of lists of requests and a request's page.
 var requestPhrases = []translation{
+	{"Leases that have ended", "已结束的租约"},
+	{"on %s", "位于 %s"},
+	{"Node by node", "逐个节点"},
+	{"How the scheduler decided", "调度器的决策过程"},
 	{"Served by priority, then age. Start times are estimates.", "先按优先级，再按等待时间。开始时间均为估计。"},
 	{"Id, owner, project or description", "编号、所有者、项目或描述"},
 	{"Any owner", "不限所有者"},
