@@ -72,7 +72,8 @@ func replaceNextAfterAStalePreview(p *Pool, b *browsertest.Tab) (current, next s
 	b.Go("/operator")
 	b.Choose("#replace-next-runtime", ours)
 	fill(b, "replace-next")
-	b.Expect("#plan", first, ours)
+	b.Expect("#checks", current, first, ours)
+	b.Expect("#plan", "Void job "+first)
 	p.awaitJobs(current, first)
 
 	p.Run("admin", "replace-next", "--slot", "a", "--current", current, "--next", first, "--runtime", theirs, "--apply")
