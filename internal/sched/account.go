@@ -78,6 +78,9 @@ type account struct {
 	awaited int  // GPUs of waiting requests that the minimum covers
 	full    bool // an earlier request waits for room in the minimum, and later ones must not take it
 	ceiling counter
+
+	surplus  int // GPUs above the minimum, less those of its victims
+	standIns int // victims that go in place of its borrowers
 }
 
 func (p *pass) openAccounts() {

@@ -114,6 +114,49 @@ func TestUseWithinTheMinimumIsNeverPreempted(t *testing.T) {
 	b.want(t, "-extra")
 }
 
+func TestAnOlderLeaseGoesInPlaceOfABorrowerOnAnotherSlot(t *testing.T) {
+	b := newBed()
+	b.slot("a", 1, 8)
+	b.slot("b", 1, 8)
+	b.subpool("x", 8, 16)
+	b.subpool("y", 8, 8)
+	b.ask("old", 4, in("x"), array("0-1", 0))
+	b.want(t, "old[0] old[1]")
+	b.wait(time.Minute)
+	b.ask("young", 4, in("x"), on("b"))
+	b.want(t, "young")
+	b.wait(20 * time.Minute)
+	b.ask("need", 4, in("y"), array("0-1", 0))
+	b.want(t, "-old[1]") // and no more, since x keeps its minimum
+	b.exit("old[1]")
+	b.want(t, "need[0]")
+	b.want(t, "")
+}
+
+func TestAWholeNodeIsClearedOfASweepThatIsScatteredOverAll(t *testing.T) {
+	b := newBed()
+	b.slot("a", 8, 8)
+	b.subpool("x", 32, 64)
+	b.subpool("y", 32, 32)
+	b.ask("sweep", 1, in("x"), array("0-63", 0))
+	b.pass()
+	for i := 0; i < 64; i += 2 { // so that every node has four of the oldest
+		b.get(fmt.Sprintf("sweep[%d]", i)).GrantedAt = b.now.Add(-time.Duration(i+1) * time.Second)
+	}
+	b.ask("wide", 32, in("y"))
+	if plan := b.want(t, ""); !plan.Wake.Equal(b.now.Add(10 * time.Minute)) {
+		t.Fatalf("it wakes at %v", plan.Wake)
+	}
+	b.wait(10 * time.Minute)
+	victims := b.pass().Preemptions
+	for _, p := range victims {
+		b.exit(p.Victim.String())
+	}
+	if b.want(t, "wide"); len(victims) != 32 {
+		t.Errorf("%d victims", len(victims))
+	}
+}
+
 func TestTheMaximumHolds(t *testing.T) {
 	b := newBed()
 	b.slot("a", 1, 8)

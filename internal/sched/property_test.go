@@ -60,7 +60,8 @@ func TestEveryPass(t *testing.T) {
 			}
 			b.wait(rapid.SampledFrom([]time.Duration{0, time.Minute, 11 * time.Minute}).Draw(t, "pause"))
 			checkSamePlan(t, b)
-			b.pass()
+			borrowers := Borrowers(b.snapshot())
+			checkVictims(t, b, b.pass(), borrowers)
 			checkLimits(t, b)
 			for _, r := range b.snapshot().Queue {
 				if r.Reason.IsZero() || r.Reason.Code == pool.WaitingForScheduler {
@@ -86,6 +87,22 @@ func checkSamePlan(t *rapid.T, b *bed) {
 	for name, other := range map[string]Plan{"quietly": quiet, "with only the weighed": Decide(snap)} {
 		if !reflect.DeepEqual(plan.Grants, other.Grants) || !slices.Equal(plan.Preemptions, other.Preemptions) {
 			t.Fatalf("the decisions differ %s:\n%+v\n%+v", name, plan, other)
+		}
+	}
+}
+
+// checkVictims wants a subpool that lost any but a borrower to have kept its minimum.
+func checkVictims(t *rapid.T, b *bed, plan Plan, borrowers []*pool.Request) {
+	staying := map[pool.SubpoolName]int{}
+	for _, r := range b.snapshot().Leases {
+		if r.Halt == nil {
+			staying[r.Spec.Subpool] += r.Placement.GPUs()
+		}
+	}
+	for _, p := range plan.Preemptions {
+		r := b.st.Requests[p.Victim]
+		if sub := b.st.Subpools[r.Spec.Subpool]; sub != nil && !slices.Contains(borrowers, r) && staying[sub.Name] < sub.Min {
+			t.Fatalf("%s was preempted, and leaves %s %d GPUs of its %d", r.Key, sub.Name, staying[sub.Name], sub.Min)
 		}
 	}
 }

@@ -17,6 +17,7 @@ type tenant struct {
 	end      time.Duration
 	leaving  bool          // its room is counted in soon
 	borrower bool          // above its account's minimum, so it may be preempted
+	standIn  bool          // within the minimum, but it may go in place of its account's borrowers
 	ripe     time.Duration // when it has had its minimum run time
 }
 
@@ -108,13 +109,31 @@ func (p *pass) markBorrowers() {
 		}
 	}
 	for _, t := range over {
+		a := t.account
+		a.surplus, t.ripe = a.staying-a.min, max(t.request.GrantedAt.Add(p.MinRuntime).Sub(p.Now), 0)
 		switch {
 		case t.request.Spec.Type == pool.Development:
-		case filled[t.account]+t.gpus <= t.account.min:
-			filled[t.account] += t.gpus
+		case filled[a]+t.gpus <= a.min:
+			filled[a] += t.gpus
+			t.standIn = true
 		default:
-			t.borrower, t.ripe = true, max(t.request.GrantedAt.Add(p.MinRuntime).Sub(p.Now), 0)
+			t.borrower = true
 		}
+	}
+}
+
+// mayGo reports whether t may be one more victim. An account gives up either
+// only borrowers, or no more than it has above its minimum.
+func (t *tenant) mayGo() bool {
+	return !t.leaving && (t.borrower && t.account.standIns == 0 || (t.borrower || t.standIn) && t.gpus <= t.account.surplus)
+}
+
+// pick counts t as a victim, or with a sign of -1 no longer.
+func (t *tenant) pick(sign int) {
+	t.leaving = sign > 0
+	t.account.surplus -= sign * t.gpus
+	if t.standIn {
+		t.account.standIns += sign
 	}
 }
 
