@@ -34,7 +34,7 @@ func (c *Change) tellWhy(r *pool.Request, code pool.Code, why pool.Note) {
 // Halt decides to take a lease back. Its GPUs stay its own until its close record exists.
 func (c *Change) Halt(key pool.Key, halt pool.Halt) {
 	r := c.EditRequest(key)
-	r.Halt = &halt
+	r.Halt, halt.At = &halt, c.Now
 	c.tellWhy(r, pool.LeaseHalted, halt.Why)
 }
 

@@ -181,12 +181,12 @@ func (s *sim) halt(j *job, halt pool.Halt) {
 	r, now := j.request, s.snap.Now
 	drain := j.spec.Drain.Length()
 	if r.Halt != nil {
-		drain = r.Halt.Drain.Length()
+		drain = max(r.Halt.GoneBy().Sub(now), 0)
 	}
 	if !s.open(r.Placement.Slot) {
 		drain = 0
 	}
-	halt.Drain = pool.Drain{Grace: drain}
+	halt.At, halt.Drain = now, pool.Drain{Grace: drain}
 	j.callOff()
 	r.State, r.Halt, r.Reason = pool.Draining, &halt, pool.Reason{Note: halt.Why}
 	j.due = s.agenda.add(now.Add(drain), func() {

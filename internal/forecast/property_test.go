@@ -221,8 +221,7 @@ func TestNoStarvationWithinOnePriority(t *testing.T) {
 			}
 		})
 		for key, at := range promised {
-			// The scheduler counts a lease that is draining as gone.
-			if late := s.jobs[key].startedAt.Sub(at); late > maxGrace {
+			if late := s.jobs[key].startedAt.Sub(at); late > 0 {
 				t.Fatalf("%s started %v after its reservation", key, late)
 			}
 		}

@@ -83,6 +83,11 @@ func TestScenarios(t *testing.T) {
 			twoNodes + "subpool p min=0 max=8\nsubmit x subpool=p gpus=4 lease=1h array=0-1 grace=1m\nrun for 10m\nscale p max=4 drain",
 			"11 requeued x[1], 61 done x[0], 61 started x[1], 111 done x[1]",
 		},
+		"what one drain will leave over is not given away while the head waits for another": {
+			"slot a nodes=1 gpus-per-node=4\nsubmit x gpus=2 lease=10m grace=5m\nsubmit y gpus=1 lease=10m grace=30m\n" +
+				"submit head gpus=3 lease=1h\nsubmit long gpus=1 lease=1h at=11m",
+			"0 started x, 0 started y, 15 done x, 15 started head, 40 done y, 40 started long, 75 done head, 100 done long",
+		},
 		"a release drains": {
 			twoNodes + "submit x lease=1h grace=2m\nsubmit y lease=1m\nstep\nrelease x\nrun for 1m\nrelease x", "2 released x, 2 started y, 3 done y",
 		},

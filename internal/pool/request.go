@@ -79,7 +79,11 @@ type Halt struct {
 	Drain Drain        `json:"drain"`
 	Why   Note         `json:"why"`
 	For   Key          `json:"for,omitzero"` // the request that the GPUs are kept for
+	At    time.Time    `json:"at,omitzero"`  // when the drain was ordered; zero if the work had ended
 }
+
+// GoneBy is when the drain is over at the latest.
+func (h *Halt) GoneBy() time.Time { return h.At.Add(h.Drain.Length()) }
 
 // Summary is a project and description added after the request was made.
 type Summary struct {

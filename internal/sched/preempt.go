@@ -23,6 +23,7 @@ func (p *pass) reclaim(w *waiter, covered []*option) bool {
 	s, victims, ripe := best.slot, cost.victims, cost.ripe
 	for _, t := range victims {
 		t.pick(1)
+		t.end = min(t.end, ripe+t.request.Spec.Drain.Length())
 		for _, seat := range t.seats {
 			s.nodes[seat.lane].soon = s.nodes[seat.lane].soon.plus(seat.amount)
 		}

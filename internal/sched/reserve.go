@@ -67,17 +67,19 @@ func (p *pass) earliest(o *option, preempts bool) (at time.Duration, seats []sea
 	}
 	end := func(t *tenant) time.Duration {
 		if preempts && t.borrower {
-			return min(t.end, t.ripe)
+			return min(t.end, t.ripe+t.request.Spec.Drain.Length())
 		}
 		return t.end
 	}
 	s, then := o.slot, view{supposed, regardless}
 	gpus := s.supposeDrained()
+	for _, t := range s.tenants {
+		if t.leaving { // what one drain leaves over must not be given away while the head waits for another
+			s.supposeBack(t)
+		}
+	}
 	slices.SortFunc(s.tenants, func(a, b *tenant) int { return cmp.Compare(end(a), end(b)) })
 	for _, t := range s.tenants {
-		if t.leaving {
-			continue
-		}
 		if end(t) > at && gpus >= o.gpus && o.fits(then) {
 			break
 		}

@@ -31,7 +31,9 @@ func (p *pass) seatTenants() {
 	for i, r := range p.Leases {
 		t, s := &p.tenants[i], p.slot(r.Placement.Slot)
 		*t = tenant{request: r, gpus: r.Placement.GPUs(), leaving: leaving(r), account: p.account(r.Spec.Subpool)}
-		if !t.leaving {
+		if t.leaving {
+			t.end = max(r.Halt.GoneBy().Sub(p.Now), 0)
+		} else {
 			t.end = stay(r, p.Now)
 		}
 		if s != nil {

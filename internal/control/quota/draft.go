@@ -150,8 +150,8 @@ func (d *draft) affect(code pool.Code, r *pool.Request, args pool.Args) {
 
 // halt notes that r is to be stopped, and shows the snapshot so.
 func (d *draft) halt(snap *sched.Snapshot, r *pool.Request, then pool.RequestState, why pool.Note) {
-	why.Value, why.At = d.by, d.now
-	halt := pool.Halt{Then: then, Drain: r.Spec.Drain, Why: why}
+	why.Value = d.by
+	halt := pool.Halt{Then: then, Drain: r.Spec.Drain, Why: why, At: d.now}
 	d.stops = append(d.stops, stop{r.Key, halt})
 	if r.State.Leased() {
 		halted := *r

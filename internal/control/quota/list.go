@@ -128,7 +128,7 @@ func drainFailure(st *pool.State, r *pool.Request, n pool.NodeRef, now time.Time
 	if why := unreadable(st, n, now); !why.IsZero() && why.Code != pool.RollingOver {
 		return why
 	}
-	if due := r.Halt.Why.At.Add(r.Halt.Drain.Length()); now.After(due.Add(drainSlack)) {
+	if due := r.Halt.GoneBy(); now.After(due.Add(drainSlack)) {
 		return pool.Note{Code: pool.DrainOverdue, Args: pool.Args{Other: r.Key, At: due}}
 	}
 	return pool.Note{}
