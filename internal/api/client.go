@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,8 +36,9 @@ func (e Endpoint[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, err
 }
 
 func (c *Client) do(ctx context.Context, method, path string, in, out any) error {
+	// A transport within this process answers even after ctx has ended.
 	req, err := c.newRequest(ctx, method, path, in)
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	resp, err := c.Transport.RoundTrip(req)
@@ -55,6 +57,8 @@ func (c *Client) do(ctx context.Context, method, path string, in, out any) error
 		if json.Unmarshal(body, out) == nil {
 			return nil
 		}
+	} else if ctx.Err() != nil {
+		return ctx.Err()
 	} else if failure := new(Failure); json.Unmarshal(body, failure) == nil && failure.Error.Code != "" {
 		return &Error{Note: failure.Error, Status: resp.StatusCode}
 	}

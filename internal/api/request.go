@@ -66,7 +66,7 @@ type Asked struct {
 	Slots          []pool.SlotName   `json:"slots"`
 	Command        []string          `json:"command"`
 	Dir            string            `json:"dir"`
-	ManifestSHA256 *string           `json:"manifest_sha256"`
+	ManifestSHA256 *string           `json:"manifest_sha256" doc:"Of the manifest without the spaces between its values."`
 	LeaseS         int64             `json:"lease_s"`
 	Nodes          *int              `json:"nodes"`
 	GPUsPerNode    *int              `json:"gpus_per_node"`

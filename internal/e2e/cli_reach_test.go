@@ -27,6 +27,13 @@ func TestCommandsTakeTurnsWithNoServerAndOutlastOne(t *testing.T) {
 	run := p.Start("run", p.Command("run", "--id", "exp", "--slot", "a", "--", "sh", "-c", "echo first; "+untilFile("go")+"; echo last; exit 4"))
 	p.awaitOutput(run, "first\n")
 
+	p.wantRefusal(pool.WaitTimedOut, "wait", "exp", "--timeout", "300ms")
+	impatient := p.Start("impatient", p.Command("run", "--id", "impatient", "--slot", "a", "--", "true"))
+	p.awaitOutput(impatient, "is queued")
+	if err := impatient.Cmd.Process.Signal(os.Interrupt); err != nil || impatient.Wait() != 130 || p.Info("impatient").State != pool.Cancelled {
+		t.Errorf("after Ctrl-C with no server: %v\n%s", err, impatient.Output())
+	}
+
 	var all sync.WaitGroup
 	for i := range 6 {
 		all.Go(func() {
