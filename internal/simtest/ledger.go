@@ -65,6 +65,8 @@ func (w *world) openLedger(cfg *pool.Config, how serving) *ledger {
 	return l
 }
 
+func (l *ledger) clock() time.Time { return l.w.now.Add(l.host.skew) }
+
 func (l *ledger) close() { _ = l.db.Close() } // it was only memory
 
 func (l *ledger) boot() {

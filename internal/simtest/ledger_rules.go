@@ -3,8 +3,10 @@ package simtest
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
+	"github.com/poolweb/poolweb/internal/wire"
 )
 
 func sortedKeys(states ...*pool.State) []pool.Key {
@@ -44,5 +46,20 @@ func (l *ledger) checkWork() {
 		if running.start.Shell == nil && (r == nil || !r.State.Leased()) {
 			l.w.failf("%s runs, though the ledger has taken its lease back", running.start.Request)
 		}
+	}
+}
+
+// checkDeadline holds "no two hosts' clocks are compared": a deadline is on the
+// ledger's clock, and work is neither drained for it early nor ends after it.
+func (l *ledger) checkDeadline(ended *lane) {
+	// Orders and the step may each be slow, and a deaf wrapper is killed only once it has overstayed.
+	const slack = 30 * time.Second
+	spec := ended.start.Spec
+	if spec.Deadline.IsZero() {
+		return
+	}
+	drained := slices.ContainsFunc(ended.drains, func(stop wire.Stop) bool { return stop.Why.Code == pool.DeadlineReached })
+	if late := l.clock().Sub(spec.Deadline); late > slack || drained && late < -spec.Drain.Length()-slack {
+		l.w.failf("%s ends %v from its deadline", ended.start.Request, late)
 	}
 }

@@ -99,7 +99,8 @@ func (r run) judge(asked *request, got *pool.Request) {
 	}
 	// The site may refuse a step so often that it counts as the launch's failure.
 	refused := slices.ContainsFunc(records, func(record pool.Record) bool { return record.Reason == pool.EndLaunchFailed })
-	undisturbed := !asked.excused && !refused && len(does.exits) == 0 && asked.spec.OnRollover != pool.RolloverEnd && asked.spec.Lease > does.runs*4
+	timed := asked.spec.OnRollover == pool.RolloverEnd || asked.spec.Lease <= does.runs*4 || !asked.spec.Deadline.IsZero()
+	undisturbed := !asked.excused && !refused && !timed && len(does.exits) == 0
 	succeeded := slices.IndexFunc(records, func(record pool.Record) bool {
 		return record.Reason == pool.EndExited && record.ExitCode != nil && *record.ExitCode == 0
 	})

@@ -96,6 +96,8 @@ func (op *operator) requestAtRandom() {
 		spec.Hold = 30 * time.Second
 	case 4:
 		spec.Array, spec.Size.GPUs, does.runs = &pool.Array{Range: "0-2"}, 1, 10*time.Second
+	case 5:
+		spec.Lease, spec.Deadline = time.Minute, w.ledger.clock().Add(90*time.Second)
 	}
 	if len(op.subpools) > 0 {
 		spec.Subpool = pick(w, op.subpools...)

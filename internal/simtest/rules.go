@@ -180,6 +180,9 @@ func (r *rules) stopped(l *lane) {
 	if l.start.Shell == nil {
 		r.progress[laneOf{l.start.Request, l.index}] += r.w.now.Sub(l.began)
 	}
+	if r.w.ledger != nil {
+		r.w.ledger.checkDeadline(l)
+	}
 }
 
 // sharing holds "one lease per GPU", and that a keeper never meets work.

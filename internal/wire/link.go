@@ -108,10 +108,7 @@ func (l *Link) watchFiles(ctx context.Context) {
 			}
 			// A host that lost power closes no connection.
 			if l.client.superseded() {
-				l.mu.Lock()
-				l.abandon()
-				l.calls, l.abandon = context.WithCancel(ctx)
-				l.mu.Unlock()
+				l.abandonCalls(ctx)
 			}
 		}
 		if !pause(ctx, retryEvery) {
@@ -169,6 +166,13 @@ func (l *Link) postReports(ctx context.Context) {
 			pause(ctx, retryEvery)
 		}
 	}
+}
+
+func (l *Link) abandonCalls(ctx context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.abandon()
+	l.calls, l.abandon = context.WithCancel(ctx)
 }
 
 func (l *Link) callContext() context.Context {
