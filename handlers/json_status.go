@@ -40,7 +40,8 @@ func slotOf(s pool.SlotStatus) api.Slot {
 	return api.Slot{
 		Name: s.Name, State: s.State, Nodes: s.Config.Nodes, GPUsPerNode: s.Config.GPUsPerNode,
 		Counts: api.Counts(s.Counts), Leases: append([]pool.Key{}, s.Leases...),
-		Current: holderOf(s.Current), Next: holderOf(s.Next), Staged: optionalNote(s.Staged), GPUs: listOf(s.GPUs, gpuOf),
+		Current: holderOf(s.Current), Next: holderOf(s.Next),
+		Stopped: optionalNote(s.Stopped), Staged: optionalNote(s.Staged), GPUs: listOf(s.GPUs, gpuOf),
 	}
 }
 

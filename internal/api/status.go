@@ -55,6 +55,7 @@ type Slot struct {
 	Leases  []pool.Key `json:"leases"`
 	Current *Holder    `json:"current"`
 	Next    *Holder    `json:"next"`
+	Stopped *Note      `json:"stopped" doc:"Why the chain takes no more holders."`
 	Staged  *Note      `json:"staged_upgrade" doc:"A plan that has yet to fire, with its job and runtime."`
 	GPUs    []GPU      `json:"gpus"`
 }

@@ -208,7 +208,9 @@ func paintSlot(state pool.SlotState) painted {
 
 func slotNotes(slot api.Slot) []string {
 	var notes []string
-	if slot.State == pool.SlotEmpty {
+	if stop := slot.Stopped; stop != nil {
+		notes = append(notes, "Stopped: "+stop.Message+". "+stop.Next)
+	} else if slot.State == pool.SlotEmpty {
 		notes = append(notes, fmt.Sprintf("To start it: pool admin bootstrap --slot %s --apply", slot.Name))
 	}
 	if h := slot.Current; h != nil && len(h.Drift) > 0 {
@@ -222,6 +224,9 @@ func slotNotes(slot api.Slot) []string {
 		return notes
 	}
 	var facts []string
+	if h.State == pool.JobRunning && slot.Current != nil {
+		facts = append(facts, "on standby until CURRENT ends")
+	}
 	if h.Waiting != nil {
 		facts = append(facts, h.Waiting.Message)
 	}

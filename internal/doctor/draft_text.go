@@ -121,7 +121,7 @@ func (d *Draft) writeSlot(p *page, name pool.SlotName, jobName string) {
 	p.set("gpu_type", quoted(s.GPUType), quoted(cmp.Or(d.node.GPUType, "h100")), "this, constraint and partition narrow where it runs")
 	p.set("constraint", quoted(s.Constraint), `"nvlink"`, "")
 	p.set("walltime", duration(d.walltime()), "", "of each holder; the longer, the fewer rollovers")
-	p.set("renewal", quoted(cmp.Or(s.Renewal, pool.RenewDependent)), "", `or "independent-standby", or "none" for a short test`)
+	p.set("renewal", quoted(cmp.Or(s.Renewal, pool.RenewDependent)), "", `"dependent", "independent-standby", or "none" for a short test`)
 	p.set("lead", duration(s.Lead), `"2h"`, "independent-standby: NEXT may start no earlier than this before CURRENT ends")
 	p.set("drain_before", duration(s.DrainBefore), `"5m"`, "when rollover starts; a request's notice and grace must fit in it")
 	p.set("keep_warm", strconv.FormatBool(s.KeepWarm), "", "")

@@ -9,6 +9,9 @@ func ReadChain(cfg *Config, st *State, name SlotName, now time.Time) ChainStatus
 	if u := r.chain.Upgrade; u.Waiting() {
 		r.Staged = Note{UpgradeStaged, Args{Slot: name, Job: u.Job, Runtime: u.Runtime}}
 	}
+	if stop := r.chain.Stopped(); stop != nil {
+		r.Stopped = Note{stop.Why, Args{Slot: name}}
+	}
 	r.raiseAlarms()
 	return r.ChainStatus
 }
@@ -123,7 +126,7 @@ func (r *chainReading) describeNext() {
 		next.ExpectedGap = new(max(next.StartTime.Sub(exit), 0))
 	}
 	switch {
-	case next.SubmitTime.IsZero():
+	case next.SubmitTime.IsZero(), next.AccrueTime.IsZero() && next.Waiting.Code == WaitsForSlurm && next.Dependency == "":
 	case next.AccrueTime.IsZero() || next.Waiting.Code == WaitsForBegin:
 		next.GatheringAge = new(false)
 	case next.Priority != nil:

@@ -57,6 +57,7 @@ type ChainStatus struct {
 	State   SlotState
 	Current *HolderStatus
 	Next    *HolderStatus
+	Stopped Note // why the chain has no more holders
 	Staged  Note // an upgrade that has yet to fire
 	Alarms  []Note
 }

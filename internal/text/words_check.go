@@ -86,8 +86,8 @@ var checkWords = []entry{
 		"lease {request} runs until CURRENT ends, and then waits until it is released", "",
 		"租约 {request} 会运行到 CURRENT 结束，之后将一直等待，直至被释放", ""},
 	{pool.StandbyMayStart,
-		"job {job}, the NEXT of slot {slot}, may start early on the GPUs given back and stand idle; `pool admin replace-next` afterwards holds it back", "",
-		"槽位 {slot} 的 NEXT（作业 {job}）可能在归还的 GPU 上提前启动并空转；之后运行 `pool admin replace-next` 可推迟它", ""},
+		"job {job}, the NEXT of slot {slot}, may start early on the GPUs given back and stand idle; after `scancel {job}` its agent queues one that waits for the rollover", "",
+		"槽位 {slot} 的 NEXT（作业 {job}）可能在归还的 GPU 上提前启动并空转；运行 `scancel {job}` 后，其代理会另行提交一个等到交接时才启动的作业", ""},
 
 	// Checks of a procedure that fail, and its errors.
 	{pool.PreviewStale,

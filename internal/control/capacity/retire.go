@@ -21,6 +21,9 @@ func (s Service) Retire(ctx context.Context, actor pool.Actor, slot pool.SlotNam
 		if ch.Last() == nil && len(ch.LiveAdopted()) == 0 {
 			return d.fail(pool.NeverBootstrapped, pool.Args{})
 		}
+		if err := d.unstage(slot); err != nil {
+			return err
+		}
 		d.planLeases(now)
 		stop, current := ch.Stopped(), ch.Live()
 		retired := stop != nil && stop.Why == pool.StopRetired

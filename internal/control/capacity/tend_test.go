@@ -121,9 +121,12 @@ func TestIdleReleaseAndDemand(t *testing.T) {
 }
 
 func TestNeitherDemandNorIdlenessUndoesRetirement(t *testing.T) {
-	s, _, current, _ := held(t, func(c *pool.SlotConfig) { c.IdleRelease = 30 * time.Minute })
+	s, _, current, next := held(t, func(c *pool.SlotConfig) { c.IdleRelease = 30 * time.Minute })
+	s.ok(s.StageUpgrade(t.Context(), operator, Staging{Slot: slot, Current: next.ID, Runtime: s.upgraded()}, apply))
 	s.ok(s.Retire(t.Context(), operator, slot, false, apply))
-	s.want(pool.SlotActive)
+	if s.want(pool.SlotActive); s.status().Stopped.Code != pool.StopRetired {
+		t.Errorf("status does not say why there is no NEXT: %+v", s.status())
+	}
 	s.Pass(time.Hour)
 	s.collect()
 	s.End(current, pool.JobCompleted)
@@ -144,9 +147,8 @@ func TestAStandbyDoesNotIdleOnWhatARetiredSlotGaveBack(t *testing.T) {
 	for _, name := range []pool.SlotName{slot, "b"} {
 		s.ok(s.Bootstrap(t.Context(), operator, Start{Slot: name, Runtime: runtime}, apply))
 	}
-	current := s.Queue[0]
 	s.Start(s.Queue[1])
-	s.Hold(current)
+	agent := s.Hold(s.Queue[0])
 	next := s.Newest()
 	if next.Reason = "QOSMaxGRESPerUser"; next.Spec.Slot != slot || next.Spec.BeginIn != 0 {
 		t.Fatalf("under a full ceiling NEXT is %+v", next.Spec)
@@ -156,7 +158,8 @@ func TestAStandbyDoesNotIdleOnWhatARetiredSlotGaveBack(t *testing.T) {
 	if len(retired.Checks) != 1 || retired.Checks[0].Code != pool.StandbyMayStart || retired.Checks[0].Job != next.ID {
 		t.Errorf("retire warns of %+v", retired.Checks)
 	}
-	s.ok(s.ReplaceNext(t.Context(), operator, Replacement{slot, current.ID, next.ID, runtime}, apply))
+	s.End(next, pool.JobCancelled)
+	agent.Tend(t.Context())
 	if spec := s.Newest().Spec; spec.BeginIn != 9*time.Hour+54*time.Minute || spec.AfterAny != "" {
 		t.Errorf("with room under the ceiling NEXT is %+v", spec)
 	}
