@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/poolweb/poolweb/internal/api"
@@ -62,11 +63,11 @@ func TestReconcileSettlesAnIntentWhoseJobNeverCame(t *testing.T) {
 }
 
 // killChain ends CURRENT and NEXT, as `scancel --me` would.
-func (p *Pool) killChain() {
+func (p *Pool) killChain(current, next string) {
 	p.T.Helper()
-	current, next := p.awaitChain("a", nil)
+	p.signalAgents(syscall.SIGSTOP) // or one might queue another NEXT between the two
 	p.Site.Run(p.T, "scancel", next, current)
-	p.cancelJobs()
+	p.signalAgents(syscall.SIGCONT)
 }
 
 func TestADeadChainIsRecoveredOnceByTwoCollectors(t *testing.T) {
@@ -74,7 +75,8 @@ func TestADeadChainIsRecoveredOnceByTwoCollectors(t *testing.T) {
 	p := OnSlurm(t, Config{})
 	p.Bootstrap()
 	p.admin("pause", "--reason", "a test")
-	p.killChain()
+	p.killChain(p.awaitChain("a", nil))
+	p.awaitJobs()
 	dead := p.generations("a")
 	p.Run("collect")
 	p.awaitAlarm(pool.ChainPaused)
@@ -117,7 +119,7 @@ func TestAnotherJobOfTheAccountIsNeverTouched(t *testing.T) {
 	}
 
 	// Nor is a dead chain recovered beside it.
-	p.Site.Run(t, "scancel", next, current)
+	p.killChain(current, next)
 	p.awaitJobs(other, namesake)
 	p.Run("collect")
 	if code := p.Refusal("admin", "recover", "--slot", "a", "--apply").Code; code != pool.UnknownJob {

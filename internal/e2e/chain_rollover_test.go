@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,6 +117,13 @@ func TestALeaseResumesAfterANodeFailureAndAfterAPreemption(t *testing.T) {
 		t.Errorf("the alarm is %s", Show(alarm))
 	}
 	p.AwaitState("exp", pool.Waiting)
+	viewer := p.Token("viewer")
+	for path, want := range map[string]string{"/": "lost its allocation", "/metrics": `poolweb_alarms{code="lost_allocation",slot="a"} 1`} {
+		Until(p, path+" to show the alarm", func() string {
+			_, body := p.HTTP(http.MethodGet, path, viewer, "")
+			return body
+		}, func(body string) bool { return strings.Contains(body, want) })
+	}
 	site.Run(t, "scancel", urgent)
 	if attempts := p.AwaitLines("attempts", 3); attempts[2] != "3 "+third {
 		t.Errorf("attempts %q, want the third on job %s", attempts, third)
