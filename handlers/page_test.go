@@ -33,6 +33,7 @@ func TestWhatIsNotKnownNeverLooksFree(t *testing.T) {
 		shows("#slot-b header", "2 alarms").lists("[data-figure=unknown] dd > span", "9")
 	get(t, s, "/gpus?role=unknown&slot=a").counts("tbody tr", 8).counts("tr.old .badge.unsure", 8).counts("tbody .meter", 0).shows(".age", "14m")
 	get(t, s, "/gpus/"+pagetest.SilentGPU).shows(".note.unsure", "14m ago")
+	get(t, s, "/requests/pretrain").shows("#unread", "8 GPUs have no fresh reading")
 	get(t, s, "/leases").shows("#request-notebook", "idle for 30m")
 
 	s.Cluster.Down = true
@@ -107,6 +108,7 @@ func TestSubpoolsAndUsageAddUp(t *testing.T) {
 func TestEveryPageSpeaksBothLanguages(t *testing.T) {
 	t.Parallel()
 	s := pagetest.Alarmed(t)
+	get(t, s, "/", "Accept-Language", "zh").shows("#alarms", "14分").shows("#slot-a", "剩余 22小时51分")
 	han, unfilled := regexp.MustCompile(`\p{Han}`), regexp.MustCompile(`%!|\{[a-z_]+\}|NaN`)
 	for _, path := range slices.Concat(pagetest.Pages, pagetest.Details) {
 		english := get(t, s, path, "Accept-Language", "zh", "Cookie", "poolweb_lang=en").is(http.StatusOK)

@@ -12,6 +12,7 @@ func (a axis) at(t time.Time) float64 { return share(t.Sub(a.from), a.until.Sub(
 type tick struct {
 	x     float64
 	label string
+	minor bool // left out on a phone
 }
 
 const day = 24 * time.Hour
@@ -41,11 +42,11 @@ func (p *Page) ticks(a axis, most int) []tick {
 			label = p.day(t)
 		}
 		if x > 0.02 {
-			ticks = append(ticks, tick{x, label})
+			ticks = append(ticks, tick{x, label, n%2 == 1})
 		}
 	}
 	if len(ticks) == 0 { // shorter than a minute
-		return []tick{{0, from.Format(time.TimeOnly)}}
+		return []tick{{label: from.Format(time.TimeOnly)}}
 	}
 	return ticks
 }

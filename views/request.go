@@ -117,6 +117,17 @@ func (s *Story) load() load {
 	return l
 }
 
+// unread counts its GPUs that have no fresh receipt, which its figures leave out.
+func (s *Story) unread() int {
+	n := 0
+	for i := range s.GPUs {
+		if !s.GPUs[i].Fresh {
+			n++
+		}
+	}
+	return n
+}
+
 func (s *Story) reasonTone() tone {
 	if s.Reason.Code == pool.DependencyNever {
 		return bad

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -54,7 +53,15 @@ func (p *Page) firstInLine(row pool.RequestRow) pool.RequestStatus {
 	return row.RequestStatus
 }
 
-func where(r *pool.Request) string { return cmp.Or(string(r.Placement.Slot), pool.Join(r.Spec.Slots)) }
+func askedSlots(spec *pool.Spec) string { return someNames(values(spec.Slots), 2) }
+
+// where is a lease's slot. An array's elements may be on any that it asked for.
+func where(r pool.RequestRow) string {
+	if r.Elements != nil || r.Placement.Slot == "" {
+		return askedSlots(r.Spec)
+	}
+	return string(r.Placement.Slot)
+}
 
 // owners are those of the live requests, as far as a select can hold them.
 func (p *Page) owners() []choice {

@@ -104,7 +104,7 @@ func (a *Account) columns() map[string]string {
 func (p *Page) dayTicks(a *Account) []tick {
 	var ticks []tick
 	for n := a.dayCount() - 1; n >= 0; n -= (a.dayCount() + 6) / 7 {
-		ticks = append(ticks, tick{(float64(n) + 0.5) / float64(a.dayCount()), p.day(a.Days.From.AddDate(0, 0, n))})
+		ticks = append(ticks, tick{(float64(n) + 0.5) / float64(a.dayCount()), p.day(a.Days.From.AddDate(0, 0, n)), len(ticks)%2 == 1})
 	}
 	return ticks
 }

@@ -1,9 +1,17 @@
 package browsertest
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
+	"errors"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
@@ -70,10 +78,30 @@ func (b *Tab) Violations(rules ...string) []string {
 		.map(v => v.id + ': ' + v.nodes[0].html.slice(0, 160) + ' ' + v.nodes[0].failureSummary))`)
 }
 
-// Screenshot writes the whole page as a PNG file.
+// Screenshot writes the whole page as a small PNG file.
 func (b *Tab) Screenshot(path string) {
 	b.t.Helper()
-	if err := os.WriteFile(path, run(b, "screenshot", chromedp.FullScreenshot(100)), 0o644); err != nil {
+	var file bytes.Buffer
+	page, err := png.Decode(bytes.NewReader(run(b, "screenshot", chromedp.FullScreenshot(100))))
+	if err == nil {
+		encoder := png.Encoder{CompressionLevel: png.BestCompression}
+		err = errors.Join(encoder.Encode(&file, inFewColours(page)), os.WriteFile(path, file.Bytes(), 0o644))
+	}
+	if err != nil {
 		b.t.Fatal(err)
 	}
+}
+
+// inFewColours keeps the 256 commonest colours; the others are mostly the edges of letters.
+func inFewColours(page image.Image) *image.Paletted {
+	bounds, counts := page.Bounds(), map[color.Color]int{}
+	for y := range bounds.Dy() {
+		for x := range bounds.Dx() {
+			counts[page.At(x, y)]++
+		}
+	}
+	colours := slices.SortedFunc(maps.Keys(counts), func(a, b color.Color) int { return counts[b] - counts[a] })
+	out := image.NewPaletted(bounds, colours[:min(len(colours), 256)])
+	draw.Draw(out, bounds, page, image.Point{}, draw.Src)
+	return out
 }

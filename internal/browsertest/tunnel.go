@@ -12,6 +12,7 @@ import (
 type Tunnel struct {
 	URL      string
 	received atomic.Int64
+	stalled  atomic.Bool
 
 	mu   sync.Mutex
 	down bool
@@ -55,15 +56,24 @@ func (t *Tunnel) carry(near net.Conn, address string) {
 	}
 	// Either copy ends when a side hangs up, which is no failure.
 	go func() { _, _ = io.Copy(far, near); far.Close() }()
-	_, _ = io.Copy(io.MultiWriter(counter{&t.received}, near), far)
+	_, _ = io.Copy(toBrowser{t, near}, far)
 }
 
-type counter struct{ bytes *atomic.Int64 }
-
-func (c counter) Write(p []byte) (int, error) {
-	c.bytes.Add(int64(len(p)))
-	return len(p), nil
+type toBrowser struct {
+	tunnel *Tunnel
+	conn   net.Conn
 }
+
+func (w toBrowser) Write(p []byte) (int, error) {
+	if w.tunnel.stalled.Load() {
+		return len(p), nil
+	}
+	w.tunnel.received.Add(int64(len(p)))
+	return w.conn.Write(p)
+}
+
+// Stall loses every answer and closes nothing, as when a laptop changes its network.
+func (t *Tunnel) Stall() { t.stalled.Store(true) }
 
 // Received is how many bytes the server has sent, headers included.
 func (t *Tunnel) Received() int { return int(t.received.Load()) }
@@ -83,4 +93,5 @@ func (t *Tunnel) Restore() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.down = false
+	t.stalled.Store(false)
 }

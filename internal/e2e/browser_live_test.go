@@ -70,14 +70,16 @@ func TestBrowserThroughATunnel(t *testing.T) {
 	}
 
 	const greyed = "getComputedStyle(document.querySelector('main')).filter.includes('grayscale')"
-	was := b.Text("#slot-a")
-	tunnel.Drop()
-	b.AwaitText("#lost", "No answer from the server")
-	b.Await(greyed)
-	s.Pass(time.Minute)
-	tunnel.Restore()
-	b.AwaitChange("#slot-a", was)
-	b.Await("!" + greyed + " && document.querySelector('#lost').innerText === ''")
+	for _, fail := range []func(){tunnel.Drop, tunnel.Stall} {
+		was := b.Text("#slot-a")
+		fail()
+		b.AwaitText("#lost", "No answer from the server")
+		b.Await(greyed)
+		s.Pass(time.Minute)
+		tunnel.Restore()
+		b.AwaitChange("#slot-a", was)
+		b.Await("!" + greyed + " && document.querySelector('#lost').innerText === ''")
+	}
 
 	// They share the six connections that a browser allows itself to one host.
 	tabs := []*browsertest.Tab{b}

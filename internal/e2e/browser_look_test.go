@@ -45,6 +45,17 @@ func TestBrowserFindsEveryPageSound(t *testing.T) {
 	b.Go("/subpools")
 	fill(b, "scale", "max", "32")
 	audit(t, b, "a preview")
+	fill(b, "apply")
+	audit(t, b, "an applied plan")
+	b.Go("/requests/pretrain")
+	fill(b, "renew", "minutes", "soon")
+	b.Complaints() // the console notes the status 400
+	audit(t, b, "a refused form")
+
+	browsertest.Eval[bool](b, `document.querySelector('main').innerHTML = '<button style="top: 0"></button>', true`)
+	if violations := b.Violations(); len(violations) == 0 || len(b.Complaints()) == 0 {
+		t.Errorf("a nameless button with an inline style goes unnoticed, or only by axe-core: %q", violations)
+	}
 
 	if !need.Long() {
 		visit(pagetest.Empty(t), []string{"/"})

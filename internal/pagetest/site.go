@@ -43,6 +43,8 @@ const sample = 2 * time.Minute
 func serve(t testing.TB, slots string) *Site {
 	t.Helper()
 	rig := controltest.New(t, "[agent]\nsample = \"2m\"\n"+slots)
+	// The hour of the day decides where a chart's steps and a day's usage begin.
+	rig.Advance(rig.Now().Truncate(24 * time.Hour).Add(33 * time.Hour).Sub(rig.Now()))
 	server := httptest.NewUnstartedServer(web.Public(handlers.New(handlers.Options{
 		Core: rig.Core, Collector: collect.New(rig.Core), Address: "127.0.0.1:8794",
 	})))

@@ -3,6 +3,7 @@ package text
 // The phrases of lists of requests and a request's page.
 var requestPhrases = []translation{
 	{"Leases that have ended", "已结束的租约"},
+	{"Sort by", "排序"},
 	{"on %s", "位于 %s"},
 	{"Node by node", "逐个节点"},
 	{"How the scheduler decided", "调度器的决策过程"},

@@ -125,7 +125,7 @@ func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string,
 	case "gpu":
 		return string(a.GPU), true
 	case "state":
-		return string(a.State), true
+		return Phrase(a.State).In(lang), true
 	case "field":
 		return a.Field, true
 	case "flag":
@@ -145,9 +145,9 @@ func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string,
 	case "limit":
 		return strconv.Itoa(a.Limit), true
 	case "duration":
-		return Duration(a.Duration), true
+		return durationIn(lang, a.Duration), true
 	case "bound":
-		return Duration(a.Bound), true
+		return durationIn(lang, a.Bound), true
 	case "at":
 		return Instant(a.At.In(zone)), true
 	case "detail":
@@ -174,6 +174,13 @@ func GPUs(lang Lang, n int) string {
 	default:
 		return strconv.Itoa(n) + " GPUs"
 	}
+}
+
+func durationIn(lang Lang, d time.Duration) string {
+	if lang == Chinese {
+		return Span(lang, d)
+	}
+	return Duration(d)
 }
 
 // Duration writes the two largest units of d, in the form that flags accept: 2d3h, 5m, 40s.

@@ -54,7 +54,7 @@ var accessWords = []entry{
 		"此资源池当前没有服务在运行", "请运行 `pool dashboard` 或 `pool serve`。"},
 	{pool.RestartServer,
 		"`{field}` in pool.toml has changed, and a running server cannot follow it", "Restart `pool serve`; no work or holder is affected.",
-		"pool.toml 中的 `{field}` 已更改，运行中的服务无法应用", "请重启 `pool serve`；任务和占位作业不受影响。"},
+		"pool.toml 中的 `{field}` 已更改，运行中的服务无法应用", "请重启 `pool serve`；任务和持有作业不受影响。"},
 
 	{pool.UpNeedsLocal,
 		"{path} is for Slurm, and `up` never submits there", "Use `pool admin bootstrap` and `pool serve` for that pool, or give `up` another --home.",

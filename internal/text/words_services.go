@@ -83,7 +83,7 @@ var servicesWords = []entry{
 		"将单元固定到运行时 {runtime}；此后只有 `pool admin upgrade` 会迁移账本", ""},
 	{pool.StopUnits,
 		"stop {value}; holders and their work go on", "",
-		"停止 {value}；占位作业及其任务不受影响", ""},
+		"停止 {value}；持有作业及其任务不受影响", ""},
 	{pool.StartUnits,
 		"start {value}", "",
 		"启动 {value}", ""},
