@@ -28,11 +28,8 @@ func readSlots(s setting, policy *pool.Policy) map[pool.SlotName]pool.SlotConfig
 			jobName.required(`job_name = "optimizer-training"`)
 		}
 		slot.JobName = jobName.string(string(name))
-		if slot.JobName == "" || len(slot.JobName) > maxJobName {
-			jobName.want(`"optimizer-training"`)
-		}
-		if strings.Contains(slot.JobName, ",") { // Slurm's commands would read a list
-			jobName.refuse(pool.ConfigNotOneName, pool.Args{})
+		if slot.JobName == "" || len(slot.JobName) > maxJobName || strings.Contains(slot.JobName, ",") {
+			jobName.refuse(pool.ConfigBadJobName, pool.Args{Limit: maxJobName})
 		}
 		if other, taken := byJobName[slot.JobName]; taken {
 			jobName.refuse(pool.ConfigSameJobName, pool.Args{Slot: other, Value: slot.JobName})

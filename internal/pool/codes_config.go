@@ -25,6 +25,7 @@ const (
 	ConfigNotLoopback    Code = "config_not_loopback"
 	ConfigNodeResource   Code = "config_node_resource"
 	ConfigNoSlots        Code = "config_no_slots"
+	ConfigBadJobName     Code = "config_bad_job_name"
 	ConfigSameJobName    Code = "config_same_job_name"
 	ConfigOverCeiling    Code = "config_over_ceiling"
 	ConfigOverWalltime   Code = "config_over_walltime"
