@@ -77,7 +77,7 @@ func TestAnEmptyPoolSaysWhatToRun(t *testing.T) {
 func TestChainsDrawGenerationsGapsAndTheEstimate(t *testing.T) {
 	t.Parallel()
 	get(t, pagetest.Healthy(t), "/chains?slot=b").counts(".timeline", 1).
-		lists(".span.past text", "#1 · 101").lists(".span.live text", "#2 · 103").shows(".span.gap title", "40m").
+		lists(".span.past text", "#1 · job 101").lists(".span.live text", "#2 · job 103").shows(".span.gap title", "40m").
 		shows(".span.estimate", "9103", "estimated start").lists(".span.lease text", "chat-endpoint", "notebook", "lr-sweep")
 }
 

@@ -81,6 +81,14 @@ func (p *Page) destinations(d *Division) []choice {
 	return out
 }
 
+// subpoolName is for a place where a bare name could pass for an owner's.
+func (p *Page) subpoolName(name pool.SubpoolName) string {
+	if name == "" {
+		return ""
+	}
+	return p.t("subpool %s", name)
+}
+
 func position(n pool.NodeRef) string { return string(n.Slot) + ":" + strconv.Itoa(n.Lane) }
 
 // unboundNodes are some that a subpool could be given, as an example for its form.

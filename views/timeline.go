@@ -84,8 +84,11 @@ func (t *timeline) add(s stretch) {
 	}
 }
 
-func generationLabel(number int, job pool.JobID) string {
-	return joined("#"+strconv.Itoa(number), string(job))
+func (p *Page) generationLabel(number int, job pool.JobID) string {
+	if job == "" {
+		return "#" + strconv.Itoa(number)
+	}
+	return joined("#"+strconv.Itoa(number), p.t("job %s", job))
 }
 
 // endOf is when a job ended or will. One that Slurm has forgotten ended by the time that was seen.
@@ -124,7 +127,7 @@ func (p *Page) layHolders(t *timeline, l Lineage) {
 		case g.Stop != nil && i < len(l.Chain.Generations)-1 && lastEnd.Before(p.now()):
 			lastEnd = time.Time{} // time given back on purpose is no gap
 		case g.Is(pool.Admitted):
-			holder(generationLabel(g.Number, g.Job.ID), g.Job, g.EndSeenAt)
+			holder(p.generationLabel(g.Number, g.Job.ID), g.Job, g.EndSeenAt)
 		}
 	}
 	if l.Slot.State == pool.SlotGap {
@@ -137,7 +140,7 @@ func (p *Page) layNext(t *timeline, l Lineage) {
 	if next == nil {
 		return
 	}
-	label := generationLabel(next.Generation, next.ID)
+	label := p.generationLabel(next.Generation, next.ID)
 	turn := p.now()
 	if current := l.Slot.Current; current != nil {
 		turn = later(turn, current.EndTime)
@@ -160,7 +163,7 @@ func (p *Page) layMarks(t *timeline, c *pool.Chain) {
 		case g.Stop != nil:
 			t.marks = append(t.marks, mark{quiet, "■", p.say(pool.Note{Code: g.Stop.Why}).Message, g.Stop.At})
 		case g.Is(pool.Void):
-			t.marks = append(t.marks, mark{bad, "✕", joined(generationLabel(g.Number, g.Job.ID), p.say(g.Outcome.Why).Message), g.Outcome.At})
+			t.marks = append(t.marks, mark{bad, "✕", joined(p.generationLabel(g.Number, g.Job.ID), p.say(g.Outcome.Why).Message), g.Outcome.At})
 		}
 	}
 	if u := c.Upgrade; u != nil {
@@ -214,6 +217,7 @@ func (p *Page) leaseStretches(leases []*pool.Request) []stretch {
 		until := r.EndedAt
 		if r.State.Leased() {
 			until = p.now().Add(r.Left(p.now()))
+			until = earlier(until, cmp.Or(r.HeldUntil, until))
 		}
 		if i, seen := index[r.Key.ID]; seen {
 			all[i].from, all[i].until = earlier(all[i].from, r.GrantedAt), later(all[i].until, until)

@@ -92,7 +92,7 @@ func (b *Tab) Screenshot(path string) {
 	}
 }
 
-// inFewColours keeps the 256 commonest colours; the others are mostly the edges of letters.
+// inFewColours keeps the colours of areas exactly, and one of each shade at the edges of letters.
 func inFewColours(page image.Image) *image.Paletted {
 	bounds, counts := page.Bounds(), map[color.Color]int{}
 	for y := range bounds.Dy() {
@@ -101,6 +101,14 @@ func inFewColours(page image.Image) *image.Paletted {
 		}
 	}
 	colours := slices.SortedFunc(maps.Keys(counts), func(a, b color.Color) int { return counts[b] - counts[a] })
+	shades := map[[3]uint32]bool{}
+	colours = slices.DeleteFunc(colours, func(c color.Color) bool {
+		r, g, b, _ := c.RGBA()
+		shade := [3]uint32{r >> 12, g >> 12, b >> 12}
+		known := shades[shade]
+		shades[shade] = true
+		return known && counts[c] < 500
+	})
 	out := image.NewPaletted(bounds, colours[:min(len(colours), 256)])
 	draw.Draw(out, bounds, page, image.Point{}, draw.Src)
 	return out

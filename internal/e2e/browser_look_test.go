@@ -14,6 +14,9 @@ import (
 // audit wants the page accessible in both themes, as narrow as a phone, and quiet on the console.
 func audit(t *testing.T, b *browsertest.Tab, page string) {
 	t.Helper()
+	// One refresh, then none: on a busy machine axe-core can hold up the next until it times out.
+	browsertest.Eval[bool](b, "Object.defineProperty(document, 'hidden', {value: true}), htmx.trigger(app, 'refresh'), true")
+	b.Await("!document.querySelector('.htmx-request')")
 	problems := b.Violations()
 	b.Scheme("dark")
 	problems = append(problems, b.Violations("color-contrast", "link-in-text-block")...) // no other rule sees colour

@@ -49,6 +49,9 @@ func (p Phrase) In(lang Lang, args ...any) string {
 func Sentence(lang Lang, zone *time.Location, note pool.Note) Wording {
 	w := In(lang, zone, note)
 	template := catalog()[note.Code].en
+	if strings.HasPrefix(template, "{cause}") {
+		template = catalog()[note.Cause].en
+	}
 	first, _, _ := strings.Cut(template, " ")
 	first = strings.TrimRight(first, ",:")
 	plain := first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz'") == ""

@@ -99,8 +99,9 @@ func TestTranslationsShowEveryArgument(t *testing.T) {
 
 func TestASentenceKeepsTheCaseOfAName(t *testing.T) {
 	for want, note := range map[string]pool.Note{
-		`There is no slot "a"`:                {Code: pool.UnknownSlot, Args: pool.Args{Slot: "a"}},
-		`exp-1 has changed since the preview`: {Code: pool.RequestMoved, Args: pool.Args{Request: pool.Key{ID: "exp-1"}}},
+		`There is no slot "a"`:                           {Code: pool.UnknownSlot, Args: pool.Args{Slot: "a"}},
+		`The work exited with code 1; the GPUs are held`: {Code: pool.HoldingAfterExit, Args: pool.Args{Cause: pool.WorkFailed, Count: 1}},
+		`exp-1 has changed since the preview`:            {Code: pool.RequestMoved, Args: pool.Args{Request: pool.Key{ID: "exp-1"}}},
 	} {
 		if got := Sentence(English, time.UTC, note).Message; got != want {
 			t.Errorf("got %q, want %q", got, want)
