@@ -138,7 +138,7 @@ func (c *Change) schedule() error {
 			return err
 		}
 		for _, wait := range plan.Reasons {
-			c.EditRequest(wait.Request).Reason = wait.Reason
+			c.EditRequest(wait.Request).Reason = *wait.Reason
 		}
 		for _, grant := range plan.Grants {
 			c.grant(grant)

@@ -147,7 +147,7 @@ func (s *sim) decideOn(snap sched.Snapshot) sched.Plan {
 		s.onTrace(trace)
 	}
 	for _, wait := range plan.Reasons {
-		s.jobs[wait.Request].request.Reason = wait.Reason
+		s.jobs[wait.Request].request.Reason = *wait.Reason
 	}
 	for _, p := range plan.Preemptions {
 		victim := s.jobs[p.Victim]
@@ -168,7 +168,7 @@ func (s *sim) reasons() map[pool.Key]pool.Reason {
 		reasons[r.Key] = r.Reason
 	}
 	for _, wait := range sched.Decide(s.snap).Reasons {
-		reasons[wait.Request] = wait.Reason
+		reasons[wait.Request] = *wait.Reason
 	}
 	return reasons
 }

@@ -104,7 +104,7 @@ func (b *bed) snapshot() Snapshot { return SnapshotOf(b.cfg, b.st, b.now) }
 func (b *bed) pass() Plan {
 	plan := Decide(b.snapshot())
 	for _, wait := range plan.Reasons {
-		b.st.Requests[wait.Request].Reason = wait.Reason
+		b.st.Requests[wait.Request].Reason = *wait.Reason
 	}
 	for _, g := range plan.Grants {
 		r := b.st.Requests[g.Request]

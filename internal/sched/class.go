@@ -18,6 +18,8 @@ type class struct {
 	failedFor   pool.Key
 	failedSpan  time.Duration
 	failedAfter int
+
+	lastReason *pool.Reason
 }
 
 // option is one slot that a class could run on now.

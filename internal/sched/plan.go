@@ -39,7 +39,7 @@ type Preemption struct {
 // Wait is a queued request's new reason.
 type Wait struct {
 	Request pool.Key
-	Reason  pool.Reason
+	Reason  *pool.Reason // shared with others that wait for the same
 }
 
 // Options say how much a pass tells. None of them changes a decision.

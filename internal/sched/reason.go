@@ -17,6 +17,7 @@ const (
 func (p *pass) giveReasons() {
 	detailed := 0
 	var reason pool.Reason
+	var classless *pool.Reason
 	for i := range p.waiters {
 		w := &p.waiters[i]
 		r := w.request
@@ -30,14 +31,25 @@ func (p *pass) giveReasons() {
 			reason.Nodes = p.verdicts(w)
 			detailed++
 		}
-		if !sameNote(&reason.Note, &r.Reason.Note) || !slices.Equal(reason.Nodes, r.Reason.Nodes) {
+		if !sameReason(&reason, &r.Reason) {
 			if p.plan.Reasons == nil && r.Reason.Code == pool.WaitingForScheduler {
 				p.plan.Reasons = make([]Wait, 0, len(p.waiters)-i) // a new array comes whole
 			}
-			p.plan.Reasons = append(p.plan.Reasons, Wait{r.Key, reason})
+			last := &classless
+			if w.class != nil {
+				last = &w.class.lastReason
+			}
+			if *last == nil || !sameReason(*last, &reason) {
+				*last = new(reason)
+			}
+			p.plan.Reasons = append(p.plan.Reasons, Wait{r.Key, *last})
 		}
 		p.traceWait(w, &reason.Note)
 	}
+}
+
+func sameReason(a, b *pool.Reason) bool {
+	return sameNote(&a.Note, &b.Note) && slices.Equal(a.Nodes, b.Nodes)
 }
 
 // sameNote compares instants, since a stored time comes back in another form.

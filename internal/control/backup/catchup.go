@@ -146,7 +146,7 @@ func revise(c *control.Change, h home.Home, r *pool.Request, order *wire.Order) 
 		}
 		r.Placement, r.LaunchAt, r.Budget, r.Command, r.Shells = order.Placement, order.LaunchAt, order.Budget, order.Command, order.Shells
 		if r.Halt = nil; order.Stop != nil {
-			r.Halt = &pool.Halt{Then: order.Then, Drain: order.Stop.Drain, Why: order.Stop.Why}
+			r.Halt = &pool.Halt{Then: order.Then, Drain: order.Stop.Drain, Why: order.Stop.Why, At: c.Now}
 		}
 	case closed && r.Last.State.Ended():
 		end(c, r, r.Last.State)
