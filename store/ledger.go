@@ -4,6 +4,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"net/url"
 	"os"
@@ -152,7 +153,7 @@ func (l *Ledger) Update(ctx context.Context, change func(*Tx) error) error {
 		return l.fail(err)
 	}
 	defer func() { _ = tx.Rollback() }() // a no-op after Commit
-	if err := change(&Tx{Reader{tx, l.path}}); err != nil {
+	if err := change(&Tx{Reader{tx, l.path}, tx, map[string]*sql.Stmt{}}); err != nil {
 		return err
 	}
 	return l.fail(tx.Commit())
