@@ -13,20 +13,44 @@ import (
 
 // Submit calls sbatch once.
 func (c *Cluster) Submit(ctx context.Context, spec pool.JobSpec) (pool.Submission, error) {
-	if spec.CPUsPerNode == 0 || spec.MemPerNodeMB == 0 {
-		if err := c.fillShare(ctx, &spec); err != nil {
-			return pool.Submission{}, err
-		}
-	}
-	args, err := sbatchArgs(spec)
+	sbatch, err := c.sbatch(ctx, spec)
 	if err != nil {
-		return pool.Submission{}, failure(pool.ClusterRefused, "sbatch", err.Error())
+		return pool.Submission{}, err
 	}
-	a, err := c.run(ctx, call{name: "sbatch", args: args, env: holderEnv(c.env, spec.Slot), stdin: batchScript(spec.Command), changes: true})
+	sbatch.changes = true
+	a, err := c.run(ctx, sbatch)
 	if err != nil {
 		return pool.Submission{}, err
 	}
 	return parseSubmission(a)
+}
+
+// Vet asks sbatch --test-only. That also refuses for reasons that pass, such as
+// a limit on queued jobs or nodes that are down, so only the lasting ones count.
+func (c *Cluster) Vet(ctx context.Context, spec pool.JobSpec) error {
+	sbatch, err := c.sbatch(ctx, spec)
+	if err != nil {
+		return err
+	}
+	sbatch.args = append([]string{"--test-only"}, sbatch.args...)
+	_, err = c.run(ctx, sbatch)
+	if pool.HasCode(err, pool.ClusterRefused) && !refusedWith(err, "Invalid", "invalid", "unrecognized option", "requires an argument", "denied") {
+		return nil
+	}
+	return err
+}
+
+func (c *Cluster) sbatch(ctx context.Context, spec pool.JobSpec) (call, error) {
+	if spec.CPUsPerNode == 0 || spec.MemPerNodeMB == 0 {
+		if err := c.fillShare(ctx, &spec); err != nil {
+			return call{}, err
+		}
+	}
+	args, err := sbatchArgs(spec)
+	if err != nil {
+		return call{}, failure(pool.ClusterRefused, "sbatch", err.Error())
+	}
+	return call{name: "sbatch", args: args, env: holderEnv(c.env, spec.Slot), stdin: batchScript(spec.Command)}, nil
 }
 
 // sbatchArgs leaves out --no-kill: a holder that loses a node ends, and its

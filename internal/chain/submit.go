@@ -36,6 +36,13 @@ func (c *Chain) Submit(ctx context.Context, plan Plan) error {
 	return c.launch(ctx, c.lastNumber(), plan)
 }
 
+// Vet asks the cluster whether it would take the plan's job, whatever that follows.
+func (c *Chain) Vet(ctx context.Context, plan Plan) error {
+	plan.Asked.AfterAny = ""
+	trial := pool.Generation{Number: c.lastNumber() + 1, Intent: &pool.Intent{Token: "trial", JobName: plan.Slot.JobName}}
+	return c.Cluster.Vet(ctx, c.jobSpec(&trial, plan))
+}
+
 // Finish submits the last intent if whoever recorded it did not get that far.
 func (c *Chain) Finish(ctx context.Context) error {
 	g := c.Successor()

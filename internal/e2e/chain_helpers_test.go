@@ -114,7 +114,7 @@ func (p *Pool) newRuntime(c Config, n int) string {
 // that it submits. The script finds the real command in $real.
 func (p *Pool) wrap(command, script string) {
 	p.T.Helper()
-	p.Script("bin/"+command, fmt.Sprintf("real=%s; cd %s\n%s", need.Path(command), p.Dir, script))
+	p.Script("bin/"+command, fmt.Sprintf("real=%s; cd %s; [ \"$1\" != --test-only ] || exec $real \"$@\"\n%s", need.Path(command), p.Dir, script))
 	p.Env = append(p.Env, "PATH="+p.Path("bin")+":"+os.Getenv("PATH"))
 }
 

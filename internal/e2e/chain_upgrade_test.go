@@ -54,6 +54,23 @@ exec $real "$@"`, "NAME", command))
 	}
 }
 
+func TestAReplacementThatSlurmWouldRefuseKeepsTheOldNext(t *testing.T) {
+	t.Parallel()
+	p := OnSlurm(t, Config{})
+	p.Bootstrap()
+	current, next := p.awaitChain("a", nil)
+	for line, cause := range map[string]string{
+		`account = "nobodys"`: "account", `sbatch_args = ["--no-such-option"]`: "no-such-option", `sbatch_args = ["--licenses=none:1"]`: "license",
+	} {
+		runtime := p.newRuntime(Config{Slurm: []string{line}}, 1)
+		r := p.Try("admin", "replace-next", "--slot", "a", "--current", current, "--next", next, "--runtime", runtime, "--apply")
+		if r.Code != 1 || !strings.Contains(r.Out+r.Err, cause) {
+			t.Errorf("%s: %+v", line, r)
+		}
+		p.awaitJobs(current, next)
+	}
+}
+
 func TestAStagedUpgradeFiresOnce(t *testing.T) {
 	t.Parallel()
 	p := OnSlurm(t, Config{})

@@ -56,6 +56,9 @@ func (c *Cluster) FindToken(context.Context, pool.Token, time.Duration) ([]pool.
 	return nil, nil
 }
 
+// Vet refuses what Submit would.
+func (c *Cluster) Vet(_ context.Context, spec pool.JobSpec) error { return c.site().check(spec) }
+
 // Submit starts a supervisor, which outlives the caller. A time limit counts to the second.
 func (c *Cluster) Submit(_ context.Context, spec pool.JobSpec) (pool.Submission, error) {
 	here := c.site()

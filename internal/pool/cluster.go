@@ -18,6 +18,8 @@ type Cluster interface {
 	FindToken(ctx context.Context, token Token, within time.Duration) ([]Job, error)
 	// Submit submits once, and never retries.
 	Submit(ctx context.Context, spec JobSpec) (Submission, error)
+	// Vet submits nothing, and refuses a job that could never be submitted as it is written.
+	Vet(ctx context.Context, spec JobSpec) error
 	// Cancel and Update act only if id, user and token all match. Cancelling
 	// a job that has ended succeeds.
 	Cancel(ctx context.Context, id JobID, token Token) error

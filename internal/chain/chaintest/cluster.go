@@ -50,6 +50,9 @@ func (s *Site) FindToken(context.Context, pool.Token, time.Duration) ([]pool.Job
 	return nil, s.call()
 }
 
+// Vet finds no fault.
+func (*Site) Vet(context.Context, pool.JobSpec) error { return nil }
+
 // Submit obeys Filter.
 func (s *Site) Submit(_ context.Context, spec pool.JobSpec) (answer pool.Submission, err error) {
 	if err := s.call(); err != nil {

@@ -50,6 +50,9 @@ func (d *draft) prepareSwap(ctx context.Context, ch *chain.Chain, order chain.Or
 	if _, why := chain.Candidates(nodes, excluded, plan.Slot); !why.IsZero() {
 		return nil, d.fail(why.Code, why.Args)
 	}
+	if err := ch.Vet(ctx, *plan); err != nil {
+		return nil, d.failOn(err)
+	}
 	return plan, nil
 }
 
