@@ -61,7 +61,7 @@ func TestUnknownIsNullAndListsAreEmpty(t *testing.T) {
 	s.want(s.ask(s.token(pool.RoleOwner, "ana"), "POST", "/api/v1/requests", s.submission("x", "")), http.StatusCreated, "")
 	body := s.ask(self(), "GET", "/api/snapshot", "").Body.String()
 	for _, want := range []string{
-		`"schema":1`, `"observed_at":null`, `"simulated":true`, `"allocated_gpus":0`, `"leases":[],"current":null,"next":null,"gpus":[]`,
+		`"schema":1`, `"observed_at":null`, `"simulated":true`, `"allocated_gpus":0`, `"leases":[]`, `"current":null`, `"next":null`, `"gpus":[]`,
 		`"attempt":0,"expires_at":null,"exit_code":null,"reason":{"code":"`, `"errors":[]`,
 	} {
 		if !strings.Contains(body, want) {

@@ -64,7 +64,7 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 	code, note := exitFailed, noteOfError(err)
 	switch {
 	case misused || !ran:
-		code, note = exitUsage, handlers.NoteOf(pool.Note{Code: pool.BadUsage, Args: pool.Args{Value: cmd.CommandPath(), Detail: err.Error()}})
+		code, note = exitUsage, handlers.NoteOf(pool.Note{Code: pool.BadUsage, Args: pool.Args{Value: cmd.CommandPath(), Detail: plainly(err)}})
 	case errors.Is(err, context.Canceled):
 		code, note = exitInterrupted, handlers.NoteOf(pool.Note{Code: pool.Interrupted})
 	}

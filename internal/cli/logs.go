@@ -94,7 +94,7 @@ func (l *logReader) readAttempt(ctx context.Context, r api.Request, last bool, b
 	count := len(r.Lanes)
 	for _, attempt := range r.Attempts {
 		if attempt.Number == l.attempt {
-			count = len(attempt.Lanes)
+			count, last = len(attempt.Lanes), last || !attempt.EndedAt.IsZero()
 		}
 	}
 	if !l.everyLane {

@@ -46,3 +46,12 @@ func nearFlags(cmd *cobra.Command, name string) []string {
 	slices.Sort(near)
 	return near
 }
+
+// plainly rewords the complaint about a required flag, for which cobra has no hook.
+func plainly(err error) string {
+	names, required := strings.CutPrefix(err.Error(), `required flag(s) "`)
+	if !required {
+		return err.Error()
+	}
+	return "it needs --" + strings.ReplaceAll(strings.TrimSuffix(names, `" not set`), `", "`, " and --")
+}

@@ -77,6 +77,7 @@ func TestMisuseIsExplained(t *testing.T) {
 		"shell x --lan 1":            "did you mean --lane?",
 		"renew x --minutes 2h":       `--minutes cannot be "2h"; give a number`,
 		"run --hold soon -- true":    `--hold cannot be "soon"; write it like 90m`,
+		"renew x":                    "it needs --minutes\n",
 		"list a b":                   `unexpected argument "b"`,
 	} {
 		if code, _, stderr := invoke(t, strings.Fields(line)...); code != 2 || !strings.Contains(stderr, want) {

@@ -60,7 +60,7 @@ func (a *app) run(ctx context.Context, in api.Submission) error {
 		return err
 	}
 	a.labelSimulated()
-	f := follower{app: a, key: made.ID, tell: !a.json, done: func(r api.Request) bool { return r.State.Ended() || isParked(r) }}
+	f := follower{app: a, key: made.ID, tell: !a.json, done: func(r api.Request) bool { return r.State.Ended() || isParked(r) || isStranded(r) }}
 	if made.Elements == nil {
 		f.logs = &logReader{app: a, key: made.ID, everyLane: true, attempt: 1, out: a.stdout}
 		if a.json {
@@ -77,6 +77,9 @@ func (a *app) run(ctx context.Context, in api.Submission) error {
 	switch {
 	case err != nil:
 		return err
+	case isStranded(f.latest):
+		a.messages().line("%s stays queued.", f.key)
+		return &api.Error{Note: f.latest.Reason.Note}
 	case a.json:
 		return cmp.Or(a.printJSON(f.latest), outcome(f.latest))
 	case isParked(f.latest):

@@ -19,7 +19,8 @@ func (a *app) waitCommand() *cobra.Command {
 		Use:   "wait ID",
 		Short: "Wait for a request to end, and exit with the work's code",
 		Long: `Wait for a request or a whole array to end. The exit code is the work's, and 0 only
-for done. With --until it is 0 as soon as the request gets there.`,
+for done. With --until it is 0 as soon as the request gets there. It gives up, and exits 1,
+on a dependency that can never be met.`,
 		Example: "  pool wait exp-1 && echo finished\n  pool wait exp-1 --until running --timeout 10m",
 		Args:    takes("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -48,7 +49,7 @@ func (a *app) wait(ctx context.Context, key pool.Key, until pool.RequestState, t
 		limited, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	f := follower{app: a, key: key, tell: !a.json, done: func(r api.Request) bool { return r.State.Ended() || reached(r, until) }}
+	f := follower{app: a, key: key, tell: !a.json, done: func(r api.Request) bool { return r.State.Ended() || reached(r, until) || isStranded(r) }}
 	err := f.follow(limited)
 	if errors.Is(err, context.DeadlineExceeded) {
 		// The time may have run out before the first answer, or just as it ended.
@@ -56,6 +57,9 @@ func (a *app) wait(ctx context.Context, key pool.Key, until pool.RequestState, t
 		if err == nil && !f.done(f.latest) {
 			return pool.Refused(pool.WaitTimedOut, pool.Args{Request: key, State: f.latest.State, Duration: timeout})
 		}
+	}
+	if err == nil && isStranded(f.latest) && !reached(f.latest, until) {
+		return &api.Error{Note: f.latest.Reason.Note}
 	}
 	if err = a.showStanding(f.latest, err); err != nil || reached(f.latest, until) {
 		return err
@@ -74,4 +78,9 @@ func reached(r api.Request, until pool.RequestState) bool {
 // isParked reports whether a lease is held with nothing more to run unless someone asks.
 func isParked(r api.Request) bool {
 	return r.State == pool.Held && r.Elements == nil && (r.Reason == nil || r.Reason.Code != pool.AwaitingRetry)
+}
+
+// isStranded reports whether a request stays queued until someone reruns what it depends on.
+func isStranded(r api.Request) bool {
+	return r.State == pool.Queued && r.Reason != nil && r.Reason.Code == pool.DependencyNever
 }

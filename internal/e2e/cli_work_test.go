@@ -100,12 +100,13 @@ func TestTheCommandsOfALease(t *testing.T) {
 func TestACrashIsHeldRestartedAndRetried(t *testing.T) {
 	p := servedLocally(t)
 	p.Request("flaky", `[ "$POOL_ATTEMPT" = 2 ]`, "--gpus", "1", "--retries", "1")
-	r := p.wantExit(3, "run", "--id", "crash", "--slot", "a", "--gpus", "7", "--hold", "10m", "--", "sh", "-c", "exit 3")
+	r := p.wantExit(3, "run", "--id", "crash", "--slot", "a", "--gpus", "7", "--hold", "10m", "--", "sh", "-c", "printf 'last words'; exit 3")
 	if !strings.Contains(r.Err, "pool restart crash") {
 		t.Errorf("run did not say that the lease is held:\n%s", r.Err)
 	}
 	p.Request("patient", "true")
 	follow := p.Start("follow", p.Command("logs", "crash", "-f"))
+	p.awaitOutput(follow, "last words")
 	p.Run("restart", "crash", "--", "sh", "-c", "echo attempt $POOL_ATTEMPT")
 	Until(p, "a second attempt, held", func() api.Request { return p.Info("crash") }, func(r api.Request) bool { return r.Attempt == 2 && r.State == pool.Held })
 	if state := p.Info("patient").State; state != pool.Queued {
@@ -145,12 +146,15 @@ func TestAnArrayIsFoldedAddressedAndRunAgain(t *testing.T) {
 	p.wantExit(9, "wait", "sweep[2]")
 	p.Run("wait", "on-failure")
 	p.Run("wait", "on-first")
+	p.wantRefusal(pool.DependencyNever, "run", "--id", "stranded", "--slot", "a", "--gpus", "1", "--after", "sweep[2]", "--", "true")
+	p.wantRefusal(pool.DependencyNever, "wait", "stranded")
 	if log := p.Run("logs", "sweep[3]"); log != "3 "+p.Path("runs/sweep/3") {
 		t.Errorf("the log of element 3 is %q", log)
 	}
 	p.Write("mended", "")
 	p.Run("restart", "sweep", "--failed")
 	p.Run("wait", "sweep[2]")
+	p.Run("wait", "stranded")
 	if ran := slices.Sorted(slices.Values(p.Lines("ran"))); strings.Join(ran, "") != "01223" {
 		t.Errorf("ran %v", ran)
 	}
