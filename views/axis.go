@@ -30,9 +30,9 @@ func (p *Page) ticks(a axis, most int) []tick {
 	}
 	from := a.from.In(p.Zone)
 	var ticks []tick
-	for n := time.Duration(0); ; n++ {
+	for n := 0; ; n++ {
 		// Counted on the wall clock, so that a change to summer time moves no tick off its hour.
-		t := time.Date(from.Year(), from.Month(), from.Day(), 0, int(n*step/time.Minute), 0, 0, p.Zone)
+		t := time.Date(from.Year(), from.Month(), from.Day(), 0, n*int(step/time.Minute), 0, 0, p.Zone)
 		x := a.at(t)
 		if x > 0.97 || !t.Before(a.until) {
 			break

@@ -20,6 +20,10 @@ const patience = 90 * time.Second
 
 var browser struct {
 	once sync.Once
+	chromium
+}
+
+type chromium struct {
 	ctx  context.Context
 	stop func()
 	err  error
@@ -34,8 +38,7 @@ func start() {
 	})
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, stopBrowser := chromedp.NewContext(allocator)
-	browser.ctx, browser.stop = ctx, func() { stopBrowser(); stopAllocator() }
-	browser.err = chromedp.Do(ctx)
+	browser.chromium = chromium{ctx, func() { stopBrowser(); stopAllocator() }, chromedp.Do(ctx)}
 }
 
 // Close ends the browser, if it was started. Call it last in TestMain.
