@@ -7,66 +7,29 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/poolweb/poolweb/internal/pool"
 )
 
 // metricsHandler serves the Status that pages show; a scrape asks no one else.
+// No label holds a request, an owner or a job, so the number of series is
+// bounded by the config and the cluster's GPUs.
 func metricsHandler(status func() pool.Status) http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(poolCollector(status), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "poolweb"}))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+	process := prometheus.NewRegistry()
+	process.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "poolweb"}))
+	return promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		s, m := status(), &series{}
+		m.pool(&s)
+		m.requests(&s)
+		m.slots(&s)
+		m.gpus(&s)
+		own, err := process.Gather()
+		return append(m.known(), own...), err
+	}), promhttp.HandlerOpts{DisableCompression: true})
 }
 
-type poolCollector func() pool.Status
-
-// Describe is empty, since a value that is unknown has no series.
-func (poolCollector) Describe(chan<- *prometheus.Desc) {}
-
-func (status poolCollector) Collect(out chan<- prometheus.Metric) {
-	s, m := status(), series(out)
-	m.pool(&s)
-	m.requests(&s)
-	m.slots(&s)
-	m.gpus(&s)
-}
-
-// series is one scrape. No label holds a request, an owner or a job, so the
-// number of series is bounded by the config and the cluster's GPUs.
-type series chan<- prometheus.Metric
-
-// sample adds one series of a family, given the values of its labels.
-type sample func(value float64, labels ...string)
-
-func (m series) family(kind prometheus.ValueType, name, help string, labels []string) sample {
-	desc := prometheus.NewDesc("poolweb_"+name, help, labels, nil)
-	return func(value float64, labels ...string) {
-		// A label that is not UTF-8 costs its series, not the scrape.
-		if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil {
-			m <- metric
-		}
-	}
-}
-
-func (m series) gauge(name, help string, labels ...string) sample {
-	return m.family(prometheus.GaugeValue, name, help, labels)
-}
-
-func (add sample) time(t time.Time, labels ...string) {
-	if !t.IsZero() {
-		add(float64(t.UnixMilli())/1000, labels...)
-	}
-}
-
-func (add sample) flag(set bool, labels ...string) {
-	value := 0.0
-	if set {
-		value = 1
-	}
-	add(value, labels...)
-}
-
-func (m series) pool(s *pool.Status) {
+func (m *series) pool(s *pool.Status) {
 	m.gauge("simulated", "1 if the GPUs are simulated.").flag(s.Simulated)
 	m.gauge("observation_errors", "Observations that are failing now.")(float64(len(s.Errors)))
 	m.gauge("observed_timestamp_seconds", "When the cluster last answered a listing.").time(s.ObservedAt)
@@ -85,7 +48,7 @@ func (m series) pool(s *pool.Status) {
 	}
 }
 
-func (m series) requests(s *pool.Status) {
+func (m *series) requests(s *pool.Status) {
 	counts, soonest := map[pool.RequestState]int{}, map[pool.SlotName]time.Time{}
 	var oldest time.Time
 	for _, r := range s.Requests {
@@ -110,7 +73,7 @@ func (m series) requests(s *pool.Status) {
 	}
 }
 
-func (m series) slots(s *pool.Status) {
+func (m *series) slots(s *pool.Status) {
 	var (
 		allocated = m.gauge("allocated_gpus", "GPUs that running holders have.", "slot")
 		roles     = m.gauge("gpus", "Allocated GPUs by role; the roles add up to all of them.", "slot", "role")

@@ -3,7 +3,7 @@ package web
 import (
 	"strconv"
 
-	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/poolweb/poolweb/internal/pool"
 )
@@ -11,7 +11,7 @@ import (
 const mebibyte = 1 << 20
 
 // gpus gives the series of each GPU with a fresh receipt.
-func (m series) gpus(s *pool.Status) {
+func (m *series) gpus(s *pool.Status) {
 	labels := []string{"slot", "node", "gpu", "uuid"}
 	var (
 		info        = m.gauge("gpu_info", "1 for a GPU with a fresh receipt, and its role.", "slot", "node", "gpu", "uuid", "role", "name", "driver")
@@ -21,7 +21,7 @@ func (m series) gpus(s *pool.Status) {
 		total       = m.gauge("gpu_memory_total_bytes", "GPU memory in all.", labels...)
 		temperature = m.gauge("gpu_temperature_celsius", "The GPU's temperature.", labels...)
 		power       = m.gauge("gpu_power_watts", "The GPU's power draw.", labels...)
-		energy      = m.family(prometheus.CounterValue, "gpu_energy_joules_total", "Energy since the driver loaded.", labels)
+		energy      = m.family(dto.MetricType_COUNTER, "gpu_energy_joules_total", "Energy since the driver loaded.", labels)
 	)
 	seen := map[pool.UUID]bool{}
 	for i := range s.Slots {

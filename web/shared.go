@@ -50,8 +50,10 @@ func (s *shared) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := s.within(shareFor)
 	switch {
 	case answer == nil:
+		asked := time.Now()
 		s.making.Lock()
-		if answer = s.within(shareFor); answer == nil {
+		// Or on a slow host each reader in the line would find the last one's answer too old.
+		if answer = s.within(shareFor + time.Since(asked)); answer == nil {
 			answer = s.make(r)
 		}
 		s.making.Unlock()
