@@ -46,7 +46,7 @@ func (sub *Submission) readManifest() error {
 }
 
 // checkFiles refuses at once what would only fail on a compute node, hours later.
-func (sub *Submission) checkFiles(h home.Home) error {
+func (sub *Submission) checkFiles(h home.Home, ledgerDir string) error {
 	spec := &sub.Spec
 	err := cmp.Or(checkEnv(sub.Env), checkFolder("dir", spec.Dir, unix.X_OK), checkRunRoot(spec.RunRoot))
 	if err != nil {
@@ -58,19 +58,25 @@ func (sub *Submission) checkFiles(h home.Home) error {
 	if _, err := findProgram("bwrap", spec.Dir, sub.Env); err != nil {
 		return pool.Refused(pool.SandboxMissing, pool.Args{Field: "sandbox"})
 	}
-	if within(spec.RunRoot, h.Dir) {
+	// A lane hides the home below a mount, but does not know of a ledger elsewhere.
+	exposes := func(path string) bool {
+		return within(path, h.Dir) || ledgerDir != "" && !within(ledgerDir, h.Dir) && (within(path, ledgerDir) || within(ledgerDir, path))
+	}
+	if exposes(spec.RunRoot) {
 		return pool.Invalid(pool.ExposesHome, pool.Args{Field: "run_root", Path: spec.RunRoot})
 	}
+	onlyInside := false // the program's path exists only in the sandbox
 	for _, volume := range spec.Volumes {
 		if _, err := os.Stat(volume.Source); err != nil {
 			return badFolder("volume", volume.Source, err)
 		}
-		if within(volume.Source, h.Dir) {
+		if exposes(volume.Source) {
 			return pool.Invalid(pool.ExposesHome, pool.Args{Field: "volume", Path: volume.Source})
 		}
-		if len(spec.Command) > 0 && within(absolute(spec.Command[0], spec.Dir), volume.Target) {
-			return nil // the program exists only in the sandbox
-		}
+		onlyInside = onlyInside || len(spec.Command) > 0 && within(absolute(spec.Command[0], spec.Dir), volume.Target)
+	}
+	if onlyInside {
+		return nil
 	}
 	return checkProgram(spec.Command, spec.Dir, sub.Env)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/poolweb/poolweb/internal/control/controltest"
 	"github.com/poolweb/poolweb/internal/control/reports"
 	"github.com/poolweb/poolweb/internal/home"
+	"github.com/poolweb/poolweb/internal/need"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/text"
 )
@@ -113,5 +114,19 @@ func TestTheShellsOfALeaseAreLimited(t *testing.T) {
 	}
 	if opened != 16 || !pool.HasCode(err, pool.TooManyShells) {
 		t.Errorf("%d shells, then %v", opened, err)
+	}
+}
+
+func TestNoVolumeShowsTheHomeOrTheLedger(t *testing.T) {
+	need.Program(t, "bwrap")
+	d, harmless, disk := newDesk(t), t.TempDir(), t.TempDir()
+	d.Config.LedgerDir = filepath.Join(disk, "ledger")
+	d.Must(os.Mkdir(d.Config.LedgerDir, 0o700))
+	spec := d.Spec("exp", 1)
+	spec.Sandbox, spec.RunRoot, spec.Command = true, harmless, []string{"/code/train"}
+	for _, source := range []string{d.Home.Dir, d.Config.LedgerDir, disk} {
+		// The volume that holds the program does not excuse those after it.
+		spec.Volumes = []pool.Volume{{Source: harmless, Target: "/code"}, {Source: source, Target: "/data"}}
+		d.wantRefusal(Submission{Spec: spec}, source+" would show")
 	}
 }

@@ -101,7 +101,7 @@ func (s Service) prepare(ctx context.Context, actor pool.Actor, sub *Submission)
 	if err := spec.FitTimes(cfg, sub.Grace, now); err != nil {
 		return nil, "", err
 	}
-	if err := sub.checkFiles(s.Core.Home); err != nil {
+	if err := sub.checkFiles(s.Core.Home, cfg.LedgerDir); err != nil {
 		return nil, "", err
 	}
 	keys, err := spec.Keys()
