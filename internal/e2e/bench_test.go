@@ -49,6 +49,7 @@ func BenchmarkHandOver(b *testing.B) {
 		w.Request(first, "read -r _ <gate; exec "+stamp)
 		w.Request(next, stamp)
 		w.Run("wait", first, "--until", "running")
+		rest()
 		_, err := gate.WriteString("\n\n\n\n")
 		w.must(err)
 		ended := w.last(4)

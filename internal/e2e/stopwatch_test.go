@@ -77,12 +77,16 @@ func (w *stopwatch) time(n int, name string, args ...string) time.Duration {
 	w.b.Helper()
 	cmd := w.User.Command(w.Env, name, args...)
 	cmd.Dir = w.Dir
+	rest()
 	began := time.Now()
 	if r := Finish(cmd); r.Code != 0 {
 		w.b.Fatalf("%s: %+v", cmd, r)
 	}
 	return w.last(n).Sub(began)
 }
+
+// rest lets the daemons finish tidying up after one run, which would slow the next.
+func rest() { time.Sleep(300 * time.Millisecond) }
 
 // bareStep times the peer of most figures: srun --jobid, to the last of four tasks.
 func (w *stopwatch) bareStep(job string) time.Duration {
