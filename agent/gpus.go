@@ -210,7 +210,9 @@ func (a *Agent) tendGPUs() {
 func (n *node) inPassing(i int) bool {
 	d := &n.gpus[i]
 	if d.user == nil {
-		return d.shown.role == pool.RoleUnknown && n.sample.Seq < d.cleanFrom
+		// An end is told with the sample of its last node, not with each node's.
+		ending := d.orderedFor != nil && d.orderedFor.run != nil && d.orderedFor.run.vacated
+		return ending || d.shown.role == pool.RoleUnknown && n.sample.Seq < d.cleanFrom
 	}
 	r := d.user.run
 	return r != nil && (r.step == nil || !r.step.allStarted())

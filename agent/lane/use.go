@@ -15,6 +15,8 @@ const (
 	clockTick      = 10 * time.Millisecond // /proc's unit, on every Linux
 	limitInterval  = time.Second
 	overLimitGrace = 10 * time.Second
+	// A look reads all of /proc, which the short elements of a sweep are spared.
+	firstLook = 3 * time.Second
 )
 
 type useSample struct {
@@ -35,7 +37,7 @@ func watchUse(every time.Duration, limited bool) <-chan useSample {
 	go func() {
 		var spent time.Duration
 		var reported time.Time
-		for last, pause := time.Now(), min(every, limitInterval); ; {
+		for last, pause := time.Now(), min(interval, firstLook); ; {
 			time.Sleep(pause)
 			now := time.Now()
 			cpu, use := measure()
