@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"sync"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
@@ -43,6 +44,37 @@ func (r Reader) Credential(ctx context.Context, hash []byte) (pool.Credential, b
 	return found.credential(), ok, err
 }
 
+// credentialCache has the credentials that were found since they last changed.
+type credentialCache struct {
+	mu    sync.Mutex
+	found map[string]pool.Credential // replaced at each change, so that a late reader fills the old one
+}
+
+func (c *credentialCache) reset() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.found = map[string]pool.Credential{}
+}
+
+// Credential remembers what it finds, so that no page waits for a commit or a backup.
+func (l *Ledger) Credential(ctx context.Context, hash []byte) (pool.Credential, bool, error) {
+	cache := &l.credentials
+	cache.mu.Lock()
+	found := cache.found
+	c, ok := found[string(hash)]
+	cache.mu.Unlock()
+	if ok {
+		return c, true, nil
+	}
+	c, ok, err := l.Reader.Credential(ctx, hash)
+	if ok {
+		cache.mu.Lock()
+		defer cache.mu.Unlock()
+		found[string(hash)] = c
+	}
+	return c, ok, err
+}
+
 // Tokens lists every token, oldest first.
 func (r Reader) Tokens(ctx context.Context) ([]pool.Credential, error) {
 	found, err := rows[credentialRow](ctx, r, `SELECT `+credentialColumns+` FROM credentials WHERE kind = ? ORDER BY rowid`, pool.TokenCredential)
@@ -55,6 +87,7 @@ func (r Reader) Tokens(ctx context.Context) ([]pool.Credential, error) {
 
 // AddCredential stores c under its secret's hash, and forgets those that have expired.
 func (t *Tx) AddCredential(ctx context.Context, hash []byte, c pool.Credential) error {
+	t.credentialsChanged = true
 	if err := t.exec(ctx, `DELETE FROM credentials WHERE expires_at <= ?`, c.CreatedAt.UnixMilli()); err != nil {
 		return err
 	}
@@ -64,10 +97,12 @@ func (t *Tx) AddCredential(ctx context.Context, hash []byte, c pool.Credential) 
 
 // DeleteCredential forgets a link that was used, or a session that was signed out.
 func (t *Tx) DeleteCredential(ctx context.Context, hash []byte, kind pool.CredentialKind) error {
+	t.credentialsChanged = true
 	return t.exec(ctx, `DELETE FROM credentials WHERE hash = ? AND kind = ?`, hash, kind)
 }
 
 // RevokeCredentials revokes a token and the sessions that came from it.
 func (t *Tx) RevokeCredentials(ctx context.Context, id string, at time.Time) error {
+	t.credentialsChanged = true
 	return t.exec(ctx, `UPDATE credentials SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL`, at.UnixMilli(), id)
 }

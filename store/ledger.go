@@ -44,6 +44,8 @@ type Ledger struct {
 	db   *sqlx.DB
 	lock *flock.Flock // nil in memory
 
+	credentials credentialCache
+
 	fence    fence
 	fencing  sync.Mutex
 	fencedAt time.Time
@@ -123,6 +125,7 @@ func open(ctx context.Context, path, dsn string, o Options) (*Ledger, error) {
 	}
 	db.SetMaxOpenConns(1)
 	l := &Ledger{Reader: Reader{db, path}, db: db}
+	l.credentials.reset()
 	if o.BackupFirst != "" {
 		if err := l.Backup(ctx, o.BackupFirst); err != nil {
 			return nil, errors.Join(err, db.Close())
@@ -152,8 +155,14 @@ func (l *Ledger) Update(ctx context.Context, change func(*Tx) error) error {
 	if err != nil {
 		return l.fail(err)
 	}
-	defer func() { _ = tx.Rollback() }() // a no-op after Commit
-	if err := change(&Tx{Reader{tx, l.path}, tx, map[string]*sql.Stmt{}}); err != nil {
+	t := &Tx{Reader: Reader{tx, l.path}, tx: tx, prepared: map[string]*sql.Stmt{}}
+	defer func() {
+		_ = tx.Rollback() // a no-op after Commit
+		if t.credentialsChanged {
+			l.credentials.reset()
+		}
+	}()
+	if err := change(t); err != nil {
 		return err
 	}
 	return l.fail(tx.Commit())

@@ -23,6 +23,8 @@ type Tx struct {
 	Reader
 	tx       *sqlx.Tx
 	prepared map[string]*sql.Stmt // closed with the transaction
+
+	credentialsChanged bool
 }
 
 func (r Reader) fail(err error) error { return failure(r.path, err) }

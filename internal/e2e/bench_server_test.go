@@ -33,10 +33,11 @@ func shipped(slots, nodes int) Config {
 	return c
 }
 
-// occupy runs work on every other slot.
+// occupy runs work on four nodes of every other slot. More would starve the
+// server, since here it shares its cores with every node.
 func occupy(p *Pool) {
 	for i := 0; i < len(p.slots); i += 2 {
-		p.Request(fmt.Sprint("exp-", i), "exec sleep 3600", "--slot", string(p.slots[i].Name))
+		p.Request(fmt.Sprint("exp-", i), "exec sleep 3600", "--slot", string(p.slots[i].Name), "--nodes", "4")
 		p.AwaitState(fmt.Sprint("exp-", i), pool.Running)
 	}
 }

@@ -37,7 +37,7 @@ func (s Service) CreateLink(ctx context.Context, actor pool.Actor) (pool.Credent
 
 // SignIn trades a link's code or a token for a session that is good only from uid.
 func (s Service) SignIn(ctx context.Context, secret string, uid int) (string, error) {
-	from, err := s.find(ctx, s.Core.Ledger.Reader, secret, pool.LinkCredential, pool.TokenCredential)
+	from, err := s.find(ctx, s.Core.Ledger.Credential, secret, pool.LinkCredential, pool.TokenCredential)
 	if err != nil {
 		return "", err
 	}
@@ -47,7 +47,7 @@ func (s Service) SignIn(ctx context.Context, secret string, uid int) (string, er
 	var session string
 	err = s.Core.Change(ctx, from.Actor, func(c *control.Change) error {
 		// Two browsers may have raced here with one link.
-		if _, err := s.find(ctx, c.Tx.Reader, secret, from.Kind); err != nil {
+		if _, err := s.find(ctx, c.Tx.Credential, secret, from.Kind); err != nil {
 			return err
 		}
 		if err := c.Tx.DeleteCredential(ctx, hash(secret), pool.LinkCredential); err != nil {
@@ -69,7 +69,7 @@ func (s Service) SignOut(ctx context.Context, secret string) error {
 
 // BySession is whom a browser's cookie stands for, when it comes from uid.
 func (s Service) BySession(ctx context.Context, secret string, uid int) (pool.Actor, error) {
-	session, err := s.find(ctx, s.Core.Ledger.Reader, secret, pool.SessionCredential)
+	session, err := s.find(ctx, s.Core.Ledger.Credential, secret, pool.SessionCredential)
 	if err == nil && session.UID != uid {
 		return pool.Actor{}, pool.Unauthenticated(pool.BadCredential)
 	}

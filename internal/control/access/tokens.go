@@ -11,7 +11,6 @@ import (
 
 	"github.com/poolweb/poolweb/internal/control"
 	"github.com/poolweb/poolweb/internal/pool"
-	"github.com/poolweb/poolweb/store"
 )
 
 // Service has the operations on credentials.
@@ -71,7 +70,7 @@ func (s Service) Revoke(ctx context.Context, actor pool.Actor, id string, consen
 
 // ByToken is whom a bearer token stands for.
 func (s Service) ByToken(ctx context.Context, secret string) (pool.Actor, error) {
-	token, err := s.find(ctx, s.Core.Ledger.Reader, secret, pool.TokenCredential)
+	token, err := s.find(ctx, s.Core.Ledger.Credential, secret, pool.TokenCredential)
 	return token.Actor, err
 }
 
@@ -103,8 +102,10 @@ func (s Service) issue(c *control.Change, credential *pool.Credential) (string, 
 	return secret, c.Tx.AddCredential(c.Context(), hash(secret), *credential)
 }
 
-func (s Service) find(ctx context.Context, ledger store.Reader, secret string, kinds ...pool.CredentialKind) (pool.Credential, error) {
-	c, found, err := ledger.Credential(ctx, hash(secret))
+type lookUp func(ctx context.Context, hash []byte) (pool.Credential, bool, error)
+
+func (s Service) find(ctx context.Context, lookUp lookUp, secret string, kinds ...pool.CredentialKind) (pool.Credential, error) {
+	c, found, err := lookUp(ctx, hash(secret))
 	if err == nil && (!found || !slices.Contains(kinds, c.Kind) || !c.Valid(s.Core.Clock())) {
 		return pool.Credential{}, pool.Unauthenticated(pool.BadCredential)
 	}
