@@ -13,7 +13,7 @@ func (a *app) listCommand() *cobra.Command {
 		Use:     "list [ARRAY]",
 		Aliases: []string{"ls"},
 		Short:   "List live requests, or the elements of one array",
-		Example: "  pool list\n  pool list --all --owner ana\n  pool list sweep --state failed",
+		Example: "  pool list\n  pool list --all --owner vision\n  pool list sweep --state failed",
 		Args:    takes("[ARRAY]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {

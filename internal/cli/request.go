@@ -14,10 +14,10 @@ func (a *app) requestCommand() *cobra.Command {
 the lease, in this folder, umask and environment.
 
 The same id with the same content succeeds again, so a script may repeat it.`,
-		Example: `  pool request --id exp-1 --owner ana --slot h100-32a --project lr-sweep \
+		Example: `  pool request --id exp-1 --owner vision --slot h100-32a --project lr-sweep \
       --description "Baseline at 3e-4" --manifest exp-1.json --run-root runs/exp-1 \
       --lane-role ./train.sh --lease-minutes 480
-  pool request --id sweep --owner ana --slot h100-32a --run-root runs/sweep \
+  pool request --id sweep --owner vision --slot h100-32a --run-root runs/sweep \
       --lease-minutes 30 --gpus 1 --array 0-39%8 -- python trial.py`,
 		Args: takes("--"),
 	}
