@@ -216,7 +216,7 @@ func TestAnAgentSpeaksOnlyForItsOwnHolder(t *testing.T) {
 	ask := func(secret, method, path, body string) *httptest.ResponseRecorder {
 		r, w := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
 		r.Header.Set("Authorization", "Bearer "+secret)
-		Agents(s.handlers).ServeHTTP(w, r)
+		agentRouter(s.handlers).ServeHTTP(w, r)
 		return w
 	}
 	const holders = "/agent/v1/slots/a/holders/"

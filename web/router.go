@@ -51,8 +51,8 @@ func Private(h *handlers.Handlers) http.Handler {
 	})
 }
 
-// Agents answers the listener that compute nodes reach. It has the agents' routes and no others.
-func Agents(h *handlers.Handlers) http.Handler {
+// agentRouter answers the listener that compute nodes reach. It has the agents' routes and no others.
+func agentRouter(h *handlers.Handlers) http.Handler {
 	return router(h, h.Routes(), true, func(_ api.Access, next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if !wire.Authentic(h.Core().Home, pool.SlotName(r.PathValue("slot")), pool.JobID(r.PathValue("job")), r) {

@@ -84,7 +84,7 @@ func (l *Listeners) Serve(ctx context.Context, h *handlers.Handlers, beforeComma
 		})
 	}
 	serve(l.public, Public(h))
-	serve(l.agents, Agents(h))
+	serve(l.agents, agentRouter(h))
 	serve(l.private, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		beforeCommand()
 		commands.ServeHTTP(w, r)

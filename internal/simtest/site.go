@@ -16,7 +16,6 @@ const (
 	sample                    = 20 * time.Second
 	poll                      = 30 * time.Second
 	settle                    = time.Minute
-	drainBefore               = time.Minute
 	outageGrace               = 5 * time.Minute
 )
 

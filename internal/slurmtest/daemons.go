@@ -61,12 +61,6 @@ func (c *Cluster) FailNode(t testing.TB, node string) {
 	c.RunAs(t, c.Admin, "scontrol", "update", "NodeName="+node, "State=DOWN", "Reason=test")
 }
 
-// ReturnNode undoes FailNode.
-func (c *Cluster) ReturnNode(t testing.TB, node string) {
-	t.Helper()
-	c.RunAs(t, c.Admin, "scontrol", "update", "NodeName="+node, "State=RESUME")
-}
-
 func (c *Cluster) end(t testing.TB, d Daemon, sig syscall.Signal) {
 	t.Helper()
 	p := c.process(d)

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/poolweb/poolweb/internal/chain"
@@ -18,13 +19,7 @@ type Replacement struct {
 // all else follows from that, so running it again finishes a run that was killed.
 func (s Service) ReplaceNext(ctx context.Context, actor pool.Actor, in Replacement, consent pool.Consent) (pool.Procedure, error) {
 	return s.carryOut(ctx, actor, consent, "replace-next", func(d *draft) error {
-		if err := required("current", in.Current); err != nil {
-			return err
-		}
-		if err := required("next", in.Next); err != nil {
-			return err
-		}
-		if err := required("runtime", in.Runtime); err != nil {
+		if err := cmp.Or(required("current", in.Current), required("next", in.Next), required("runtime", in.Runtime)); err != nil {
 			return err
 		}
 		ch, err := d.look(ctx, in.Slot)

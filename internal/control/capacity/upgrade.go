@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/poolweb/poolweb/internal/chain"
@@ -22,10 +23,7 @@ func (s Service) StageUpgrade(ctx context.Context, actor pool.Actor, in Staging,
 		if in.Clear {
 			return d.unstage(in.Slot)
 		}
-		if err := required("current", in.Current); err != nil {
-			return err
-		}
-		if err := required("runtime", in.Runtime); err != nil {
+		if err := cmp.Or(required("current", in.Current), required("runtime", in.Runtime)); err != nil {
 			return err
 		}
 		ch, err := d.look(ctx, in.Slot)
