@@ -12,6 +12,8 @@ func statusOf(err error) int {
 	switch e := pool.AsError(err); e.Code {
 	case pool.BodyTooLarge:
 		return http.StatusRequestEntityTooLarge
+	case pool.WrongMethod:
+		return http.StatusMethodNotAllowed
 	case pool.TooManySignIns:
 		return http.StatusTooManyRequests
 	default:

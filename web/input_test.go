@@ -53,7 +53,15 @@ func TestBadInputIsRefusedWithItsCauseAndNothingIsStored(t *testing.T) {
 			t.Errorf("%s: %q, want %q", body, got, want)
 		}
 	}
-	s.want(s.ask(ana, "DELETE", "/api/v1/requests/x", ""), http.StatusNotFound, pool.NoRoute)
+	for _, method := range []string{"GET", "BREW"} {
+		s.want(s.ask(ana, method, "/api/v1/nothing", ""), http.StatusNotFound, pool.NoRoute)
+	}
+	for path, allowed := range map[string]string{"/api/v1/requests/x": "GET", "/api/v1/requests/x/renew": "POST", "/api/v1/requests": "GET, POST"} {
+		w := s.ask(ana, "DELETE", path, "")
+		if s.want(w, http.StatusMethodNotAllowed, pool.WrongMethod); w.Header().Get("Allow") != allowed {
+			t.Errorf("%s allows %q, want %q", path, w.Header().Get("Allow"), allowed)
+		}
+	}
 }
 
 func TestUnknownIsNullAndListsAreEmpty(t *testing.T) {

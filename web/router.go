@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -93,12 +94,28 @@ func router(h *handlers.Handlers, table []handlers.Route, agents bool, guard fun
 			mux.Method(route.Method, route.Path, guard(route.Access, route.Handler))
 		}
 	}
-	missing := guard(api.Read, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	missing := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.Refuse(w, r, pool.NotFound(pool.NoRoute, pool.Args{Value: r.Method, Path: r.URL.Path}))
-	}))
-	mux.NotFound(missing.ServeHTTP)
-	mux.MethodNotAllowed(missing.ServeHTTP)
+	})
+	mux.NotFound(guard(api.Read, missing).ServeHTTP)
+	mux.MethodNotAllowed(guard(api.Read, wrongMethod(h, mux, missing)).ServeHTTP)
 	return mux
+}
+
+// wrongMethod names the methods that a path takes. chi also calls it for a method that it does not know, on any path.
+func wrongMethod(h *handlers.Handlers, mux *chi.Mux, missing http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost}, func(method string) bool {
+			return !mux.Match(chi.NewRouteContext(), method, r.URL.Path)
+		})
+		if len(allowed) == 0 {
+			missing.ServeHTTP(w, r)
+			return
+		}
+		methods := strings.Join(allowed, ", ")
+		w.Header().Set("Allow", methods)
+		h.Refuse(w, r, pool.Invalid(pool.WrongMethod, pool.Args{Value: r.Method, Path: r.URL.Path, Want: methods}))
+	})
 }
 
 func refusal(h *handlers.Handlers, err error) http.Handler {

@@ -7,6 +7,7 @@ const (
 	ServerUnreachable Code = "server_unreachable"
 	NotAPool          Code = "not_a_pool"
 	NoRoute           Code = "no_route"
+	WrongMethod       Code = "wrong_method"
 	BadBody           Code = "bad_body"
 	BodyTooLarge      Code = "body_too_large"
 	UnknownField      Code = "unknown_field"

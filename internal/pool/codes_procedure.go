@@ -61,6 +61,7 @@ const (
 const (
 	WillFreeze       Code = "will_freeze"
 	WillSubmit       Code = "will_submit"
+	WillAskFor       Code = "will_ask_for"
 	WillFollow       Code = "will_follow"
 	WillBeginIn      Code = "will_begin_in"
 	WillFinish       Code = "will_finish"

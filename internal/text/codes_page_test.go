@@ -21,7 +21,7 @@ const codesPreface = `# Codes
 
 Every error, reason, alarm, event and step of a plan has a code, which is never renamed. Match on it, since the wording may
 change. In JSON, a note is its ` + "`code`, `message` and `next`" + `, beside the facts that stand in braces here. Of those,
-durations end in ` + "`_ns`, and `cause`" + ` is another code.
+durations end in ` + "`_ns`, `cause`" + ` is another code, and ` + "`gpus`, `flag` and `unit` are wordings of `count`, `field` and `value`" + `.
 
 ` + "`./task generate`" + ` writes this page from the source.
 `

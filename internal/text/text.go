@@ -132,6 +132,8 @@ func argument(name string, lang Lang, zone *time.Location, a pool.Args) (string,
 		return "--" + strings.ReplaceAll(a.Field, "_", "-"), true
 	case "value":
 		return a.Value, true
+	case "unit":
+		return unitOf(lang, pool.Resource(a.Value)), true
 	case "want":
 		return a.Want, true
 	case "path":
@@ -174,6 +176,23 @@ func GPUs(lang Lang, n int) string {
 	default:
 		return strconv.Itoa(n) + " GPUs"
 	}
+}
+
+// unitOf is what follows an amount of a resource.
+func unitOf(lang Lang, r pool.Resource) string {
+	en, zhHans := string(r), string(r)
+	switch r {
+	case pool.CPUs:
+		en, zhHans = "CPUs", "个 CPU"
+	case pool.MemMB:
+		en, zhHans = "MiB of memory", "MiB 内存"
+	case pool.SwapMB:
+		en, zhHans = "MiB of swap", "MiB 交换空间"
+	}
+	if lang == Chinese {
+		return zhHans
+	}
+	return en
 }
 
 func durationIn(lang Lang, d time.Duration) string {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +57,17 @@ func TestUsersBracesStayText(t *testing.T) {
 	got := Of(English, pool.Note{Code: pool.BadValue, Args: pool.Args{Field: "type", Value: "{field}"}}).Message
 	if want := `type cannot be "{field}"`; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestANodesResourcesAreNamedInPlainWords(t *testing.T) {
+	for resource, unit := range map[pool.Resource]string{pool.CPUs: "CPUs", pool.MemMB: "MiB of memory", pool.SwapMB: "MiB of swap"} {
+		args := pool.Args{Slot: "a", Node: "node1", Value: string(resource), Count: 9, Limit: 8}
+		for _, code := range []pool.Code{pool.LargerThanNode, pool.NodeShortOf} {
+			if got := Of(English, pool.Note{Code: code, Args: args}).Message; !strings.Contains(got, "9 "+unit) {
+				t.Errorf("%s of %s: %q", code, resource, got)
+			}
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ var leaseWords = []entry{
 	{pool.NoHolder,
 		"slot {slot} has no holder", "See `pool status`; `pool admin bootstrap --slot {slot} --apply` submits a first one.",
 		"槽位 {slot} 没有持有作业", "请查看 `pool status`；`pool admin bootstrap --slot {slot} --apply` 可提交第一个。"},
-	{pool.HolderQueued, "slot {slot} waits for its holder, job {job} (Slurm says {detail})", "", "槽位 {slot} 正在等待持有作业 {job}（Slurm：{detail}）", ""},
+	{pool.HolderQueued, "slot {slot} waits for its holder, job {job} ({detail})", "", "槽位 {slot} 正在等待持有作业 {job}（{detail}）", ""},
 	{pool.SlotUnobserved,
 		"the state of slot {slot} is unknown, so nothing on it is free", "See the errors and alarms in `pool status`.",
 		"槽位 {slot} 状态未知，因此不视为空闲", "请查看 `pool status` 中的错误和告警。"},

@@ -108,12 +108,29 @@ func (s *story) wantLive(n int) {
 
 func (s *story) upgraded() pool.RuntimeID { return s.Site.Freeze("v2", s.Core.Config().Policy) }
 
+func TestAPlanNamesADestinationOnlyIfThereIsOne(t *testing.T) {
+	s := newStory(t, nil)
+	lastStep := func() pool.Note {
+		plan := s.ok(s.Bootstrap(t.Context(), operator, Start{Slot: slot, Runtime: s.runtime}, pool.Consent{})).Plan
+		return plan[len(plan)-1]
+	}
+	if step := lastStep(); step.Code != pool.WillAskFor || step.Want != "lab/gpu/short" {
+		t.Errorf("with a destination: %+v", step)
+	}
+	policy := chaintest.Policy(nil)
+	policy.Slurm.Account, policy.Slurm.Partition, policy.Slurm.QOS = "", "", ""
+	s.runtime = s.Site.Freeze("v1", policy)
+	if step := lastStep(); step.Code != pool.WillSubmit {
+		t.Errorf("with none: %+v", step)
+	}
+}
+
 func TestAPreviewChangesNothing(t *testing.T) {
 	s := newStory(t, nil)
 	preview := s.ok(s.Bootstrap(t.Context(), operator, Start{Slot: slot}, pool.Consent{}))
 	journal, _ := s.Core.Home.Files.List("slots")
 	runtimes, _ := s.Core.Home.Files.List("runtimes")
-	if preview.Applied || len(preview.Plan) != 2 || len(s.Queue) != 0 || len(journal) != 0 || len(runtimes) != 1 {
+	if preview.Applied || len(preview.Plan) != 3 || len(s.Queue) != 0 || len(journal) != 0 || len(runtimes) != 1 {
 		t.Errorf("%+v left %d jobs, the slots %v and the runtimes %v", preview, len(s.Queue), journal, runtimes)
 	}
 	viewer := pool.Actor{Role: pool.RoleViewer}

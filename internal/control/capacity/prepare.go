@@ -58,11 +58,13 @@ func (d *draft) prepareSwap(ctx context.Context, ch *chain.Chain, order chain.Or
 
 func (d *draft) willSubmit(plan *chain.Plan, number int) {
 	asked := plan.Asked
-	where := cmp.Or(asked.Account, "-") + "/" + cmp.Or(asked.Partition, "-") + "/" + cmp.Or(asked.QOS, "-")
 	d.will(pool.WillSubmit, pool.Args{
-		Line: number, Runtime: plan.Runtime, Value: plan.Slot.JobName, Want: where,
+		Line: number, Runtime: plan.Runtime, Value: plan.Slot.JobName,
 		Count: plan.Slot.Nodes, Limit: plan.Slot.GPUsPerNode, Duration: asked.TimeLimit,
 	})
+	if asked.Destination != (pool.Destination{}) {
+		d.will(pool.WillAskFor, pool.Args{Want: cmp.Or(asked.Account, "-") + "/" + cmp.Or(asked.Partition, "-") + "/" + cmp.Or(asked.QOS, "-")})
+	}
 	if asked.AfterAny != "" {
 		d.will(pool.WillFollow, pool.Args{Job: asked.AfterAny})
 	}
