@@ -3,6 +3,7 @@ package sched
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -52,6 +53,22 @@ func BenchmarkPass(b *testing.B) {
 			b.ReportMetric(float64(len(plan.Preemptions)), "preemptions")
 		})
 	}
+	// Taking turns lets a busy moment of the machine slow both alike.
+	b.Run("4096-GPUs/ten-times-the-queue", func(b *testing.B) {
+		short, long := busyBed(10_000), busyBed(100_000)
+		timed := func(bed *bed) float64 {
+			began := time.Now()
+			Decide(bed.snapshot())
+			return time.Since(began).Seconds()
+		}
+		var ratios []float64
+		for range 30 {
+			ratios = append(ratios, timed(long)/timed(short))
+		}
+		slices.Sort(ratios)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(ratios[len(ratios)/2], "x-time")
+	})
 	b.Run("64-GPUs/4-queued", func(b *testing.B) {
 		bed := newBed()
 		bed.slot("a", 4, 8)
