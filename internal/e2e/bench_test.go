@@ -26,24 +26,24 @@ func (w *stopwatch) settle(id string) {
 func BenchmarkRequest(b *testing.B) {
 	w := newStopwatch(b)
 	job, phase := w.holder(), rand.New(rand.NewPCG(1, 1))
-	var ours, steps, jobs []time.Duration
+	var ours, steps, loaded, jobs []time.Duration
 	for i := range runs(30) {
 		id := fmt.Sprint("run-", i)
 		ours = append(ours, w.time(4, w.Binary, append(w.RequestArgs(id), "--", "/bin/sh", "-c", stamp)...))
 		w.settle(id)
-		steps = append(steps, w.bareStep(job))
+		steps, loaded = append(steps, w.bareStep(job)), append(loaded, w.loadedStep(job))
 		// Slurm looks at new jobs every 3 s; without a pause each would arrive just after a look.
 		time.Sleep(time.Duration(phase.Int64N(int64(3 * time.Second))))
 		jobs = append(jobs, w.timeSbatch(4, "-N4", "--gres=gpu:8", "--wrap", "srun /bin/sh -c '"+stamp+"'"))
 	}
-	w.report(ours, map[string][]time.Duration{"srun": steps, "sbatch": jobs})
+	w.report(ours, map[string][]time.Duration{"srun": steps, "loaded": loaded, "sbatch": jobs})
 }
 
 // From the last instruction of one lease to the first of the next, on the last of four lanes each.
 func BenchmarkHandOver(b *testing.B) {
 	w := newStopwatch(b)
 	job, gate := w.holder(), w.fifo("gate")
-	var ours, steps []time.Duration
+	var ours, steps, loaded []time.Duration
 	for i := range runs(30) {
 		first, next := fmt.Sprint("first-", i), fmt.Sprint("next-", i)
 		w.Request(first, "read -r _ <gate; exec "+stamp)
@@ -55,9 +55,9 @@ func BenchmarkHandOver(b *testing.B) {
 		ended := w.last(4)
 		ours = append(ours, w.last(4).Sub(ended))
 		w.settle(next)
-		steps = append(steps, w.bareStep(job))
+		steps, loaded = append(steps, w.bareStep(job)), append(loaded, w.loadedStep(job))
 	}
-	w.report(ours, map[string][]time.Duration{"srun": steps})
+	w.report(ours, map[string][]time.Duration{"srun": steps, "loaded": loaded})
 }
 
 // From a successor's admission, by its journal record, to the work running again on all four lanes.

@@ -89,8 +89,16 @@ func (w *stopwatch) time(n int, name string, args ...string) time.Duration {
 func rest() { time.Sleep(300 * time.Millisecond) }
 
 // bareStep times the peer of most figures: srun --jobid, to the last of four tasks.
-func (w *stopwatch) bareStep(job string) time.Duration {
-	return w.time(4, "srun", "--jobid="+job, "--overlap", "-N4", "--ntasks-per-node=1", "/bin/sh", "-c", stamp)
+func (w *stopwatch) bareStep(job string) time.Duration { return w.step(job, stamp) }
+
+// loadedStep is a bare step whose tasks first start the binary, and give it no work.
+// It shows what four start-ups cost when the nodes share their cores.
+func (w *stopwatch) loadedStep(job string) time.Duration {
+	return w.step(job, `"$0" lane </dev/null 2>/dev/null; `+stamp, w.Binary)
+}
+
+func (w *stopwatch) step(job string, script ...string) time.Duration {
+	return w.time(4, "srun", append([]string{"--jobid=" + job, "--overlap", "-N4", "--ntasks-per-node=1", "/bin/sh", "-c"}, script...)...)
 }
 
 // timeSbatch times a job on the spare nodes, and waits until it is gone.
