@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/api"
@@ -45,6 +46,13 @@ func TestTheLimitsInTheDocsHold(t *testing.T) {
 		{"A description | 240 characters", 240, pool.TooBig, func(n int) answer { return request(`"description":%q`, strings.Repeat("长", n)) }},
 		{"A project | 64 characters", 64, pool.TooBig, func(n int) answer { return request(`"project":%q`, xs(n)) }},
 		{"Dependencies of a request | 100", 100, pool.TooBig, func(n int) answer { return request(`"after":[%s]`, list(`"r1"`, n)) }},
+		{"Volumes of a request | 100", 100, pool.TooBig, func(n int) answer {
+			volumes := make([]string, n)
+			for i := range volumes {
+				volumes[i] = fmt.Sprintf(`"/usr:/data%d:ro"`, i)
+			}
+			return rehearse(`"sandbox":true,"volumes":[%s]`, strings.Join(volumes, ","))
+		}},
 		{"Retries | 1,000", 1000, pool.OutOfRange, func(n int) answer { return request(`"retries":%d`, n) }},
 		{"Tasks on a node | 1,024", 1024, pool.OutOfRange, func(n int) answer { return request(`"tasks_per_node":%d`, n) }},
 		{"One read of a log | 1 MiB", 1 << 20, pool.OutOfRange, func(n int) answer {
@@ -77,6 +85,33 @@ func TestTheLimitsInTheDocsHold(t *testing.T) {
 			t.Errorf("%s lists %d requests", path, len(page.Requests))
 		}
 	}
+}
+
+func TestAListOfEventsIsCutTo1000(t *testing.T) {
+	s := newSite(t)
+	for range 1001 {
+		s.token(pool.RoleViewer, "")
+	}
+	first := read[api.Events](s, "/api/v1/events?after=0&limit=1001").Events
+	if len(first) != 1000 {
+		t.Fatalf("%d events are listed", len(first))
+	}
+	if rest := read[api.Events](s, fmt.Sprint("/api/v1/events?after=", first[999].ID)).Events; len(rest) == 0 {
+		t.Error("the events beyond the cut cannot be read")
+	}
+}
+
+func TestAWaitIsCutTo30Seconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		for asked, want := range map[string]time.Duration{"29s": 29 * time.Second, "1h": 30 * time.Second} {
+			began := time.Now()
+			s.want(s.ask(self(), "GET", "/api/v1/events?after=1000000&wait="+asked, ""), http.StatusOK, "")
+			if took := time.Since(began); took != want {
+				t.Errorf("a wait of %s took %s of virtual time, want %s", asked, took, want)
+			}
+		}
+	})
 }
 
 func TestFailedSignInsAreLimitedForEachUID(t *testing.T) {
