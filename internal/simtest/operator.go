@@ -198,9 +198,12 @@ func (op *operator) bootstrap() {
 func (op *operator) retire(now bool) {
 	op.procedure("retire", func(s capacity.Service) (pool.Procedure, error) {
 		op.retiring = op.begun || op.retiring
-		for _, r := range op.requests {
-			r.excused = r.excused || now
-		}
+		// Afterwards, since it also releases what was granted while it waited for Slurm.
+		defer func() {
+			for _, r := range op.requests {
+				r.excused = r.excused || now
+			}
+		}()
 		return s.Retire(ctx, admin, slot, now, apply)
 	}, func() { op.retiring, op.w.rules.retired = true, true })
 }
