@@ -90,7 +90,7 @@ func TestEveryArchiveIsForItsProcessorAndForGlibc228(t *testing.T) {
 	if !need.Long() {
 		t.Skip("it compiles everything three more times; run `./task test:long`")
 	}
-	need.Program(t, "micromamba", "x86_64-linux-gnu-gcc", "aarch64-linux-gnu-gcc")
+	need.Extra(t, "micromamba", "x86_64-linux-gnu-gcc", "aarch64-linux-gnu-gcc")
 	for target, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "amd64_static": elf.EM_X86_64, "arm64_static": elf.EM_AARCH64} {
 		t.Run(target, func(t *testing.T) {
 			binary := filepath.Join(unpack(t, target), "bin/poolweb")

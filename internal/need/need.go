@@ -14,6 +14,17 @@ import (
 // fails instead, so that a suite cannot go missing unnoticed.
 func Program(t testing.TB, names ...string) {
 	t.Helper()
+	installed(t, names, "run `./task setup`")
+}
+
+// Extra is Program for those that `./task setup` does not install by itself.
+func Extra(t testing.TB, names ...string) {
+	t.Helper()
+	installed(t, names, "see docs/development.md")
+}
+
+func installed(t testing.TB, names []string, next string) {
+	t.Helper()
 	var missing []string
 	for _, name := range names {
 		if Path(name) == "" {
@@ -21,7 +32,7 @@ func Program(t testing.TB, names ...string) {
 		}
 	}
 	if len(missing) > 0 {
-		lack(t, "not installed: "+strings.Join(missing, ", ")+"; run `./task setup`")
+		lack(t, "not installed: "+strings.Join(missing, ", ")+"; "+next)
 	}
 }
 
