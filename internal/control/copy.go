@@ -13,6 +13,7 @@ import (
 type Copy struct {
 	Spec      *pool.Spec `json:"spec"`
 	Digest    string     `json:"digest"`
+	Seq       int64      `json:"seq"` // of its first element
 	CreatedAt time.Time  `json:"created_at"`
 	Withdrawn []pool.Key `json:"withdrawn,omitempty"`
 }

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -79,19 +80,21 @@ func readOrders(c *control.Change, h home.Home) (map[pool.Key]*wire.Order, error
 	return orders, nil
 }
 
-// readCopies gives every request that the home knows, oldest first.
+// readCopies gives every request that the home knows, in the order of arrival.
 func readCopies(h home.Home, orders map[pool.Key]*wire.Order) ([]control.Copy, error) {
 	ids, err := h.Files.List(home.RequestsDir)
 	copies := map[pool.RequestID]control.Copy{}
 	for key, order := range orders {
-		copies[key.ID] = control.Copy{Spec: order.Spec} // enough, should its own copy be torn
+		copies[key.ID] = control.Copy{Spec: order.Spec, Seq: order.Seq} // enough, should its own copy be torn
 	}
 	for _, id := range ids {
 		if known, err := control.ReadCopy(h, pool.RequestID(id)); err == nil && known.Spec != nil {
 			copies[known.Spec.ID] = known
 		}
 	}
-	return slices.SortedFunc(maps.Values(copies), func(a, b control.Copy) int { return a.CreatedAt.Compare(b.CreatedAt) }), err
+	return slices.SortedFunc(maps.Values(copies), func(a, b control.Copy) int {
+		return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Spec.ID, b.Spec.ID))
+	}), err
 }
 
 // addUnknown queues the requests that the ledger lacks, for revise to correct.
@@ -100,7 +103,7 @@ func addUnknown(c *control.Change, copies []control.Copy) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	first := seq
+	added := 0
 	for _, known := range copies {
 		_, exists, err := c.Tx.Digest(c.Context(), known.Spec.ID)
 		if err != nil {
@@ -116,6 +119,8 @@ func addUnknown(c *control.Change, copies []control.Copy) (int, error) {
 		if err != nil {
 			return 0, err
 		}
+		// It keeps its number, so that later requests sort after its copy in another restore.
+		seq, added = max(seq, known.Seq-1), added+len(keys)
 		for _, key := range keys {
 			seq++
 			c.PutRequest(&pool.Request{
@@ -124,7 +129,7 @@ func addUnknown(c *control.Change, copies []control.Copy) (int, error) {
 			})
 		}
 	}
-	return int(seq - first), nil
+	return added, nil
 }
 
 // revise makes a request what its journal and its order, if it has one, say.

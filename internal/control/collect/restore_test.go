@@ -77,6 +77,26 @@ func TestRestoreTakesWhatCameLaterFromTheHome(t *testing.T) {
 	}
 }
 
+func TestRestoreKeepsTheOrderOfArrivalWhenTheClockStepsBack(t *testing.T) {
+	s := begin(t)
+	s.run(s.Spec("blocker", 8))
+	arrived := map[string]int64{}
+	for _, id := range []string{"c", "a", "d", "b"} {
+		s.request(s.Spec(pool.RequestID(id), 8))
+		arrived[id] = s.Expect(id, pool.Queued).Seq
+		s.Advance(-time.Second)
+	}
+	site := s.site()
+	s.Must(os.Remove(s.Home.Path(store.File)))
+	s.applied(site.Restore(s.Context(), "", apply))
+	s.Open()
+	for id, want := range arrived {
+		if got := s.Expect(id, pool.Queued).Seq; got != want {
+			t.Errorf("%s arrived as number %d, and is restored as %d", id, want, got)
+		}
+	}
+}
+
 func TestDamagedBackupChangesNothing(t *testing.T) {
 	s := begin(t)
 	s.run(s.Spec("one", 4))

@@ -207,7 +207,7 @@ func (s Service) writeFiles(requests []*pool.Request, digest string, sub Submiss
 	if err := h.Files.Create(home.EnvFile(id), strings.NewReader(env.String()), 0o400); err != nil {
 		return err
 	}
-	return control.WriteCopy(h, control.Copy{Spec: requests[0].Spec, Digest: digest, CreatedAt: requests[0].CreatedAt})
+	return control.WriteCopy(h, control.Copy{Spec: requests[0].Spec, Digest: digest, Seq: requests[0].Seq, CreatedAt: requests[0].CreatedAt})
 }
 
 // clearLeftovers removes the files of an id that the ledger does not know, as
