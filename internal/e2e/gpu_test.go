@@ -95,7 +95,8 @@ func TestSickGPUsAreKeptFromNewLeases(t *testing.T) {
 	}
 
 	// The driver tells of an XID once, and not to the next probe.
-	p.Site.Run(t, "scancel", string(gpus[2].JobID)+"."+string(*gpus[2].StepID))
+	// scancel fails if the step ends before its last node is signalled, so only the effect counts.
+	_ = p.Site.As(p.User, "scancel", string(gpus[2].JobID)+"."+string(*gpus[2].StepID)).Run()
 	p.AwaitSlot("a", "under a new probe", func(s api.Slot) bool {
 		return !slices.ContainsFunc(s.GPUs, func(g api.GPU) bool { return !g.Fresh || g.StepID == nil || *g.StepID == *gpus[2].StepID })
 	})

@@ -26,6 +26,8 @@ func TestUsageAgreesWithSacctAcrossARolloverAndAnOutage(t *testing.T) {
 	p.Request("short", "until [ -e outage ]; do "+note+"; done; for i in 1 2 3 4; do "+note+"; done", "--gpus", "1", "--grace", "2s", "--owner", "other")
 	p.AwaitState("long", pool.Running)
 	p.AwaitState("short", pool.Running)
+	// The outage leaves a hole in the history, so some must be there before it.
+	Until(p, "a receipt of long's work", func() []api.GPUUse { return p.Info("long").GPUUse }, func(uses []api.GPUUse) bool { return len(uses) > 0 })
 
 	// No command may run now, since it would read the Reports. One lease ends, and then its holder.
 	server.Kill()
