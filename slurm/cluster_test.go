@@ -94,7 +94,6 @@ func TestOtherJobsAreNeverTouched(t *testing.T) {
 	}
 	for _, id := range []pool.JobID{"", "--me", "1,2"} {
 		b.Fails(c.Cancel(t.Context(), id, "T"), pool.ClusterRefused)
-		b.Fails(c.KillStep(t.Context(), "1", pool.StepID(id)), pool.ClusterRefused)
 	}
 }
 
@@ -237,11 +236,10 @@ func TestASiteWithoutAccountingLosesANodeAndItsController(t *testing.T) {
 		func() error { _, err := c.Job(ctx, job.ID); return err },
 		func() error { _, err := c.Submit(ctx, lost); return err },
 		func() error { return c.Cancel(ctx, job.ID, job.Token) },
-		func() error { return c.KillStep(ctx, job.ID, "0") },
 	} {
 		go func() { failures <- try() }()
 	}
-	for range 5 {
+	for range 4 {
 		b.Fails(<-failures, pool.ClusterUnreachable)
 	}
 }

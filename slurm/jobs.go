@@ -152,11 +152,7 @@ func (c *Cluster) Cancel(ctx context.Context, id pool.JobID, token pool.Token) e
 	if err != nil || job.State.Ended() {
 		return err
 	}
-	return c.cancel(ctx, string(id))
-}
-
-func (c *Cluster) cancel(ctx context.Context, id string) error {
-	err := c.change(ctx, "scancel", id)
+	err = c.change(ctx, "scancel", string(id))
 	if refusedWith(err, "Invalid job id", "already completing or completed") {
 		return nil
 	}

@@ -35,15 +35,6 @@ func parseSteps(rows [][]string, job pool.JobID) []pool.StepInfo {
 	return steps
 }
 
-// KillStep sends KILL, with no TERM before it.
-func (c *Cluster) KillStep(ctx context.Context, job pool.JobID, step pool.StepID) error {
-	id := string(job) + "." + string(step)
-	if !isID(job) || !isID(step) {
-		return badID("scancel", id)
-	}
-	return c.cancel(ctx, id)
-}
-
 // step is one srun.
 type step struct {
 	proc.Outbox

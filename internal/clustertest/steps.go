@@ -92,7 +92,7 @@ func stepsDieAlone(b Bench) {
 	var steps []*Step
 	var infos []pool.StepInfo
 	var gone []func()
-	for i := range 3 {
+	for i := range 2 {
 		step := b.Start(job.ID, fmt.Sprint("step|", i), job.Nodes, script)
 		var id string
 		for _, line := range step.Lines(2) {
@@ -118,18 +118,15 @@ func stepsDieAlone(b Bench) {
 	listed(infos)
 
 	steps[0].Kill()
-	b.Must(b.Cluster.KillStep(b.Context(), job.ID, infos[1].ID))
 	steps[0].Lines(-1)
-	steps[1].Lines(-1)
-	for _, await := range gone[:4] {
+	for _, await := range gone[:2] {
 		await()
 	}
-	listed(infos[2:])
-	b.Must(b.Cluster.KillStep(b.Context(), job.ID, infos[1].ID))
+	listed(infos[1:])
 
-	steps[2].Send([]byte(job.Nodes[0]))
-	steps[2].Send([]byte("still here"))
-	if got := steps[2].Lines(1); got[0] != "still here" {
+	steps[1].Send([]byte(job.Nodes[0]))
+	steps[1].Send([]byte("still here"))
+	if got := steps[1].Lines(1); got[0] != "still here" {
 		b.Errorf("after its peer failed, a task said %q", got)
 	}
 }

@@ -27,17 +27,6 @@ func (c *Cluster) Steps(_ context.Context, job pool.JobID) ([]pool.StepInfo, err
 	return infos, err
 }
 
-// KillStep kills a step's tasks and all below them.
-func (c *Cluster) KillStep(_ context.Context, job pool.JobID, id pool.StepID) error {
-	steps, err := c.liveSteps(job)
-	for _, s := range steps {
-		if s.Info.ID == id {
-			s.kill()
-		}
-	}
-	return err
-}
-
 func (c *Cluster) liveSteps(job pool.JobID) ([]stepRecord, error) {
 	r, err := c.load(job)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -35,8 +35,6 @@ type Cluster interface {
 
 	// Steps lists a job's live steps.
 	Steps(ctx context.Context, job JobID) ([]StepInfo, error)
-	// KillStep kills one step. A step that is gone is no error.
-	KillStep(ctx context.Context, job JobID, step StepID) error
 	// StartStep returns at once. deliver is called from another goroutine, in
 	// order, and last with Gone set.
 	StartStep(spec StepSpec, deliver func(StepEvent)) (Step, error)

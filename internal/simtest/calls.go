@@ -2,7 +2,6 @@ package simtest
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/poolweb/poolweb/internal/pool"
@@ -202,16 +201,6 @@ func (k calls) Steps(_ context.Context, id pool.JobID) ([]pool.StepInfo, error) 
 			}
 		}
 		return steps
-	})
-}
-
-func (k calls) KillStep(_ context.Context, id pool.JobID, stepID pool.StepID) error {
-	return k.change("scancel", func() error {
-		steps := k.c.job(id).steps
-		if i := slices.IndexFunc(steps, func(s *step) bool { return s.id == stepID }); i >= 0 {
-			steps[i].Kill()
-		}
-		return nil
 	})
 }
 
