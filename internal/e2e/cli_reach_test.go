@@ -89,8 +89,8 @@ func TestAHangUpLeavesWorkRunningAndCtrlCReleasesIt(t *testing.T) {
 
 func TestAClientElsewhereUsesItsURLAndToken(t *testing.T) {
 	p := servedLocally(t)
-	p.Request("theirs", "exec sleep 600", "--gpus", "1")
 	p.Write("runs/note", "")
+	p.Request("theirs", "exec sleep 600", "--gpus", "1")
 	token, far := p.Token("owner", "--owner", "robot"), p.In(t)
 	far.Env = append(slices.Clone(p.Env), "POOL_HOME="+p.Path("nowhere"), "POOL_URL="+p.URL(""), "POOL_TOKEN="+token, "RAW=caf\xe9")
 	if out := far.Run("run", "--id", "mine", "--slot", "a", "--gpus", "1", "--", "sh", "-c", `echo "$RAW ${POOL_TOKEN-none} $PWD"`); out != "caf\xe9 none "+p.Dir {
