@@ -19,20 +19,15 @@ import (
 
 // Steps lists the steps that still have a task.
 func (c *Cluster) Steps(_ context.Context, job pool.JobID) ([]pool.StepInfo, error) {
-	steps, err := c.liveSteps(job)
-	var infos []pool.StepInfo
-	for _, s := range steps {
-		infos = append(infos, s.Info)
-	}
-	return infos, err
-}
-
-func (c *Cluster) liveSteps(job pool.JobID) ([]stepRecord, error) {
 	r, err := c.load(job)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return slices.DeleteFunc(r.Steps, stepRecord.gone), failure(err)
+	var infos []pool.StepInfo
+	for _, s := range slices.DeleteFunc(r.Steps, stepRecord.gone) {
+		infos = append(infos, s.Info)
+	}
+	return infos, failure(err)
 }
 
 // kill stops the tasks first and kills them last, since their orphans could not be found.
