@@ -27,9 +27,10 @@ type Chain struct {
 	// Done lists what this view has changed, in order.
 	Done []pool.Note
 
-	listing []pool.Job
-	doubt   error // a job that a decision needs could not be looked up
-	overdue int   // the generation whose job stayed absent for the settle time
+	listing  []pool.Job
+	lookedAt time.Time // when the last Look asked for its listing
+	doubt    error     // a job that a decision needs could not be looked up
+	overdue  int       // the generation whose job stayed absent for the settle time
 }
 
 // Open starts from what is already known, which may be nothing. It does no I/O.

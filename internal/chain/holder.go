@@ -127,7 +127,6 @@ func (h *Holder) Leave() error {
 }
 
 func (h *Holder) look(ctx context.Context) error {
-	asked := h.chain.Clock()
 	err := h.chain.Look(ctx)
 	h.listAt = h.chain.Clock().Add(h.policy.Slurm.Poll)
 	if err != nil {
@@ -139,13 +138,13 @@ func (h *Holder) look(ctx context.Context) error {
 		return refusal(h.standing.Why)
 	}
 	if own.Job.State != "" && own.Job.State != pool.JobPending {
-		h.standing.SeenAt = asked
 		h.noteJobs()
 	}
 	return nil
 }
 
 func (h *Holder) noteJobs() {
+	h.standing.SeenAt = h.chain.lookedAt
 	h.standing.Holder, h.standing.Next = h.chain.Generation(h.id.Generation).Job, pool.Job{}
 	if next := h.chain.Successor(); next != nil && h.standing.Place == Admitted {
 		h.standing.Next = next.Job

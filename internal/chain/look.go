@@ -23,6 +23,7 @@ func (c *Chain) Look(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	asked := c.Clock()
 	jobs, err := c.Cluster.Jobs(ctx)
 	if err != nil {
 		return err
@@ -30,6 +31,7 @@ func (c *Chain) Look(ctx context.Context) error {
 	if _, err := c.Take(ctx, jobs); err != nil {
 		return err
 	}
+	c.lookedAt = asked
 	if g := c.Unresolved(); g != nil && g.Number == overdue {
 		if err := c.Search(ctx, g); err != nil {
 			c.doubt = cmp.Or(c.doubt, err)

@@ -85,7 +85,6 @@ func (r *chainReading) hear(slot *Slot) {
 		}
 		return s
 	}
-	r.hearOfUnlistedNext(slot)
 	if s := newer(r.Current); s != nil && !s.Holder.State.Ended() {
 		r.Current.Job, r.seenAt = s.Holder, s.At.Add(-s.JobsAge)
 		next := s.Next
@@ -103,18 +102,6 @@ func (r *chainReading) hear(slot *Slot) {
 	}
 	if s := newer(r.Next); s != nil && s.Phase == PhaseStandby {
 		r.Next.Job = s.Holder
-	}
-}
-
-// hearOfUnlistedNext covers a poll that fell between the agent's listing and its
-// sbatch: it is newer on CURRENT, but knows nothing of NEXT.
-func (r *chainReading) hearOfUnlistedNext(slot *Slot) {
-	if r.Current == nil || r.Next == nil {
-		return
-	}
-	s, g := slot.Sightings[r.Current.ID], r.chain.OfJob(r.Next.ID)
-	if g != nil && g.Job.State == "" && s != nil && s.Fresh(r.now) && s.Next.ID == r.Next.ID && s.Next.State == JobPending {
-		r.Next.Job = s.Next
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolweb/poolweb/internal/chain/chaintest"
 	"github.com/poolweb/poolweb/internal/control/reports"
 	"github.com/poolweb/poolweb/internal/pool"
 	"github.com/poolweb/poolweb/internal/wire"
@@ -16,11 +17,15 @@ func TestTheAgentsWordOnNextStandsUntilAPollListsIt(t *testing.T) {
 	current := s.Newest()
 	s.Start(current)
 	s.collect()
+	s.Filter = func(*chaintest.Job) (bool, error) {
+		s.Pass(time.Second) // sbatch returns later than the poll
+		return false, nil
+	}
 	standing := s.Hold(current).Tend(t.Context())
 	next := s.Newest()
 	report := wire.Report{Heartbeat: pool.Heartbeat{
 		Slot: slot, Job: current.ID, Seq: 1, Phase: pool.PhaseActive, Sample: time.Minute,
-		Holder: standing.Holder, Next: standing.Next, JobsAge: time.Second,
+		Holder: standing.Holder, Next: standing.Next, JobsAge: s.Now.Sub(standing.SeenAt),
 	}}
 	if err := (reports.Service{Core: s.Core}).Receive(t.Context(), report); err != nil {
 		t.Fatal(err)
