@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -41,6 +42,24 @@ func TestCommandIsToldOnceAndInOrder(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(string(told)), "\n")
 	if len(lines) != 4 || lines[0] != "lease_running" || lines[2] != "alarm_raised" || !strings.Contains(lines[3], "pool doctor") {
 		t.Errorf("the command was told:\n%s", told)
+	}
+}
+
+func TestAlarmsAndEachTurnOfALeaseAreDue(t *testing.T) {
+	rig := controltest.New(t, "[notify]\ncommand = ['true']\n"+controltest.Slot("a", 1, 1))
+	want := []pool.Code{
+		pool.AlarmRaised, pool.AlarmCleared,
+		pool.LeaseRunning, pool.LeaseNearExpiry, pool.LeaseInterrupted, pool.Requeued, pool.RequestEnded,
+	}
+	happen(rig, want...)
+	events, err := Due(t.Context(), rig.Core)
+	rig.Must(err)
+	var got []pool.Code
+	for _, event := range events {
+		got = append(got, event.Code)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("due are %v, want %v", got, want)
 	}
 }
 
